@@ -1,0 +1,139 @@
+#pragma once
+
+#include <deadletter/decision/classification.hpp>
+#include <deadletter/decision/classify/http.hpp>
+#include <deadletter/decision/classify/rpc.hpp>
+#include <deadletter/decision/classify/transport.hpp>
+#include <deadletter/decision/errors.hpp>
+
+#include <concepts>
+#include <optional>
+#include <type_traits>
+#include <utility>
+#include <variant>
+
+namespace deadletter {
+
+[[nodiscard]] inline Classification classify(const ToolError& error, TimePoint /*now*/) {
+  return error.classification;
+}
+
+/// A classifier answers with a whole Classification, or with an ErrorClass, which keeps the wait
+/// and the outcome that the built-in rules found. An empty optional passes to the next rule.
+template <class T>
+concept ClassifierAnswer = std::convertible_to<T, std::optional<Classification>> ||
+                           std::convertible_to<T, std::optional<ErrorClass>>;
+
+template <class C, class E>
+concept ErrorClassifier = requires(const C& classifier, const E& error) {
+  { classifier(error) } -> ClassifierAnswer;
+};
+
+namespace detail {
+
+/// The classifier that always passes.
+struct NoRules {};
+
+template <class First, class Second>
+struct Chain {
+  First first;
+  Second second;
+};
+
+template <class T>
+inline constexpr bool is_chain = false;
+template <class First, class Second>
+inline constexpr bool is_chain<Chain<First, Second>> = true;
+
+template <class T>
+inline constexpr bool is_variant = false;
+template <class... Ts>
+inline constexpr bool is_variant<std::variant<Ts...>> = true;
+
+template <class E>
+concept BuiltInError = requires(const E& error) { classify(error, TimePoint{}); };
+
+/// Stands for whichever error type a classifier takes.
+struct AnyError {
+  template <class E>
+  operator const E&() const;
+};
+
+struct HasCall {
+  void operator()();
+};
+template <class C>
+struct AlsoHasCall : C, HasCall {};
+
+/// A generic lambda or an overload set, whose shape can be checked only against a real error.
+template <class C>
+concept GenericCallable = std::is_class_v<C> && !requires { &C::operator(); } &&
+                          (std::is_final_v<C> || !requires { &AlsoHasCall<C>::operator(); });
+
+template <class C>
+concept SomeClassifier = is_chain<C> || GenericCallable<C> || ErrorClassifier<C, AnyError>;
+
+template <class C, class E>
+inline constexpr bool handles = std::invocable<const C&, const E&>;
+template <class First, class Second, class E>
+inline constexpr bool handles<Chain<First, Second>, E> = handles<First, E> || handles<Second, E>;
+
+/// Lets the user's rules revise `result`. Returns whether one of them answered.
+template <class C, class E>
+bool revise(const C& classifier, const E& error, Classification& result) {
+  if constexpr (is_chain<C>) {
+    return revise(classifier.first, error, result) || revise(classifier.second, error, result);
+  } else if constexpr (!handles<C, E>) {
+    return false;
+  } else if constexpr (!ErrorClassifier<C, E>) {
+    static_assert(ErrorClassifier<C, E>,
+                  "a classifier must return ErrorClass, Classification, or an optional of either");
+    return false;
+  } else if constexpr (std::convertible_to<decltype(classifier(error)),
+                                           std::optional<ErrorClass>>) {
+    const std::optional<ErrorClass> answer = classifier(error);
+    if (answer && BuiltInError<E>) result.error_class = *answer;
+    if (answer && !BuiltInError<E>) result = {.error_class = *answer};
+    return answer.has_value();
+  } else {
+    const std::optional<Classification> answer = classifier(error);
+    if (answer) result = *answer;
+    return answer.has_value();
+  }
+}
+
+/// The user's rules in front of the built-in ones.
+template <class C, class E>
+Classification classify_with(const C& classifier, const E& error, TimePoint now) {
+  if constexpr (is_variant<E>) {
+    return std::visit([&](const auto& held) { return classify_with(classifier, held, now); },
+                      error);
+  } else {
+    static_assert(
+        BuiltInError<E> || handles<C, E>,
+        "nothing classifies this error type: give RetryDecider a classifier that takes it");
+    Classification result = [&] {
+      if constexpr (BuiltInError<E>)
+        return classify(error, now);
+      else
+        return Classification{};
+    }();
+    revise(classifier, error, result);
+    return result;
+  }
+}
+
+}  // namespace detail
+
+/// One classifier from several. The first to answer wins, and each may take its own error type.
+template <detail::SomeClassifier First, detail::SomeClassifier... Rest>
+[[nodiscard]] constexpr auto chain(First first, Rest... rest) {
+  if constexpr (sizeof...(Rest) == 0) {
+    return first;
+  } else {
+    auto second = deadletter::chain(std::move(rest)...);
+    return detail::Chain<First, decltype(second)>{std::move(first), std::move(second)};
+  }
+}
+
+}  // namespace deadletter

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <deadletter/decision/classification.hpp>
+#include <deadletter/decision/classify/http.hpp>
+#include <deadletter/decision/errors.hpp>
+
+#include <optional>
+#include <string_view>
+
+namespace deadletter {
+
+namespace detail {
+
+inline Classification classify_rpc(const CodeRule& rule, unsigned scope, std::string_view message,
+                                   TimePoint now) {
+  Classification result = meaning_of(rule);
+  if (result.error_class == error_class::refused) return result;  // a cancellation is final
+  result.wait = wait_in_prose(clip(message, MAX_EVIDENCE_SIZE), to_date(now));
+  Wording wording{scope};
+  wording.read(message);
+  apply(wording, result);
+  return result;
+}
+
+}  // namespace detail
+
+[[nodiscard]] inline Classification classify(const GrpcError& error, TimePoint now) {
+  namespace scope = detail::scope;
+  const detail::CodeRule& rule = detail::rule_for(error.code, detail::GRPC_RULES);
+  const unsigned overturned_as =
+      *rule.error_class == error_class::transient ? scope::gateway : scope::of(rule);
+  Classification result = detail::classify_rpc(rule, overturned_as, error.message, now);
+  if (const auto pushback = error.trailers.find("grpc-retry-pushback-ms")) {
+    // gRFC A6: a negative or unreadable pushback forbids a retry.
+    const std::optional<double> wait = detail::parse_number(*pushback);
+    result.do_not_retry = !wait;
+    if (wait) result.wait = detail::rounded_ms(*wait);
+  }
+  return result;
+}
+
+[[nodiscard]] inline Classification classify(const JsonRpcError& error, TimePoint now) {
+  const detail::CodeRule& rule = detail::rule_for(error.code, detail::JSON_RPC_RULES);
+  return detail::classify_rpc(rule, detail::scope::of(rule), error.message, now);
+}
+
+}  // namespace deadletter

@@ -1,0 +1,64 @@
+#pragma once
+
+// What a decider is told, and what it answers.
+
+#include <deadletter/decision/errors.hpp>
+#include <deadletter/decision/repeat.hpp>
+#include <deadletter/decision/required.hpp>
+#include <deadletter/decision/time.hpp>
+#include <deadletter/policy/error_class.hpp>
+#include <deadletter/policy/reason.hpp>
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace deadletter {
+
+/// One failure of one call. `E` is a built-in error, or any type that a classifier takes.
+template <class E = HttpError>
+struct FailureRecord {
+  E error;
+  /// Includes the attempt that just failed.
+  Required<int> attempts;
+  Required<TimePoint> first_seen;
+  TimePoint now = std::chrono::system_clock::now();
+  /// No attempt starts after this.
+  std::optional<TimePoint> deadline{};
+  Repeat repeat = Repeat::keyed;
+  Milliseconds key_lifetime = DEFAULT_KEY_LIFETIME;
+  /// Defaults to `first_seen`.
+  std::optional<TimePoint> key_first_used{};
+  /// An earlier attempt may have taken effect.
+  bool outcome_unknown = false;
+  /// The caller can get new arguments, and has not done so yet.
+  bool may_repair = false;
+};
+
+enum class Action : std::uint8_t {
+  retry,        ///< Again, now.
+  backoff,      ///< Again after the delay.
+  dead_letter,  ///< Park it.
+};
+
+[[nodiscard]] constexpr std::string_view to_string(Action action) noexcept {
+  if (action == Action::retry) return "retry";
+  return action == Action::backoff ? "backoff" : "dead_letter";
+}
+
+struct Decision {
+  Action action = Action::dead_letter;
+  /// Zero unless the action is `backoff`.
+  Milliseconds delay{};
+  Reason reason = Reason::permanent_error;
+  ErrorClass error_class = error_class::unknown;
+  /// The server's own figure, if it gave one.
+  std::optional<Milliseconds> wait{};
+  /// The attempt that just failed may have taken effect.
+  bool outcome_unknown = false;
+
+  friend bool operator==(const Decision&, const Decision&) = default;
+};
+
+}  // namespace deadletter

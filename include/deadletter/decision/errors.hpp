@@ -1,0 +1,85 @@
+#pragma once
+
+// The failures that the library classifies by itself. Each owns its text.
+
+#include <deadletter/decision/classification.hpp>
+#include <deadletter/decision/headers.hpp>
+#include <deadletter/decision/time.hpp>
+
+#include <cstdint>
+#include <exception>
+#include <optional>
+#include <string>
+#include <system_error>
+#include <variant>
+#include <vector>
+
+namespace deadletter {
+
+/// A failed HTTP response. Only `status` is needed; `failure_in` fills in the rest.
+struct HttpError {
+  int status = 0;
+  /// The service's most specific name for the failure.
+  std::string code{};
+  std::string message{};
+  Headers headers{};
+  /// A wait stated in a field of the body.
+  std::optional<Milliseconds> wait{};
+  /// The envelope's other codes and types, from the innermost outwards.
+  std::vector<std::string> other_codes{};
+  /// An event stream had delivered output before it failed.
+  bool output_began = false;
+};
+
+/// How far a request got when no response came.
+enum class Transport : std::uint8_t {
+  not_sent,   ///< No connection was made, so nothing can have happened.
+  timed_out,  ///< It may have been sent.
+  dropped,    ///< The connection broke.
+  cancelled,  ///< The caller gave up.
+};
+
+struct TransportError {
+  Transport kind = Transport::dropped;
+  std::string message{};
+};
+
+struct GrpcError {
+  /// The numeric `grpc::StatusCode`.
+  int code = 2;
+  std::string message{};
+  /// Trailing metadata, read for `grpc-retry-pushback-ms`.
+  Headers trailers{};
+};
+
+/// A JSON-RPC or MCP protocol error.
+struct JsonRpcError {
+  int code = 0;
+  std::string message{};
+};
+
+/// A failure that the caller has classified already.
+struct ToolError {
+  Classification classification{};
+  std::string message{};
+};
+
+/// Any built-in failure.
+using Error =
+    std::variant<HttpError, TransportError, std::error_code, GrpcError, JsonRpcError, ToolError>;
+
+namespace detail {
+
+/// The exception being handled. It may have interrupted anything, so the outcome is unknown.
+inline ToolError current_exception_error() {
+  try {
+    throw;
+  } catch (const std::exception& exception) {
+    return {.message = std::string{"exception: "} + exception.what()};
+  } catch (...) {
+    return {.message = "exception of unknown type"};
+  }
+}
+
+}  // namespace detail
+}  // namespace deadletter

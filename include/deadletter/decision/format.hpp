@@ -1,0 +1,74 @@
+#pragma once
+
+// fmt formatters for the public values. Each prints its `to_string`, and takes a string's
+// specifiers.
+
+#include <deadletter/decision/decision.hpp>
+#include <deadletter/decision/describe.hpp>
+#include <deadletter/decision/errors.hpp>
+#include <deadletter/policy/attempt_and_age.hpp>
+
+#include <fmt/format.h>
+
+#include <concepts>
+#include <string>
+#include <string_view>
+
+namespace deadletter {
+
+/// A duration for people: "250ms", "1.5s", "2m 5s", "3d 4h".
+[[nodiscard]] inline std::string format_duration(Milliseconds duration) {
+  const auto with = [](Milliseconds::rep count, const char* unit) {
+    return std::to_string(count).append(unit);
+  };
+  const Milliseconds::rep ms = duration.count();
+  const Milliseconds::rep s = ms / 1000;
+  if (ms < 1000) return with(ms, "ms");
+  if (s < 60) return with(s, ".") + with(ms % 1000 / 100, "s");
+  if (s < 3600) return with(s / 60, "m ") + with(s % 60, "s");
+  if (s < 86400) return with(s / 3600, "h ") + with(s % 3600 / 60, "m");
+  return with(s / 86400, "d ") + with(s % 86400 / 3600, "h");
+}
+
+[[nodiscard]] inline std::string to_string(const DeadLetterDecision& decision) {
+  if (!decision) return "retry";
+  return std::string{"dead_letter ("}.append(to_string(decision.reason)).append(")");
+}
+
+/// "backoff 1.5s (transient)" or "dead_letter (credential, permanent_error)".
+[[nodiscard]] inline std::string to_string(const Decision& decision) {
+  std::string text{to_string(decision.action)};
+  if (decision.action == Action::backoff) text.append(" ").append(format_duration(decision.delay));
+  text.append(" (").append(decision.error_class.name());
+  if (decision.reason != Reason::retry) text.append(", ").append(to_string(decision.reason));
+  return text.append(")");
+}
+
+[[nodiscard]] inline std::string to_string(const Classification& failure) {
+  std::string text{failure.error_class.name()};
+  if (failure.wait) text.append(", wait ").append(format_duration(*failure.wait));
+  if (failure.outcome_unknown) text.append(", outcome unknown");
+  if (failure.do_not_retry) text.append(", do not retry");
+  return text;
+}
+
+namespace detail {
+
+template <class T, class... Ts>
+concept OneOf = (std::same_as<T, Ts> || ...);
+
+template <class T>
+concept Printable =
+    OneOf<T, ErrorClass, Reason, DeadLetterDecision, Action, Decision, Classification, Repeat,
+          HttpError, TransportError, GrpcError, JsonRpcError, ToolError>;
+
+}  // namespace detail
+}  // namespace deadletter
+
+template <deadletter::detail::Printable T>
+struct fmt::formatter<T> : fmt::formatter<fmt::string_view> {
+  template <class Context>
+  auto format(const T& value, Context& context) const {
+    return fmt::formatter<fmt::string_view>::format(deadletter::to_string(value), context);
+  }
+};

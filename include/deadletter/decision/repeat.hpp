@@ -1,0 +1,48 @@
+#pragma once
+
+#include <deadletter/decision/time.hpp>
+
+#include <array>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+namespace deadletter {
+
+/// Whether a call may be sent again when it may already have taken effect.
+enum class Repeat : std::uint8_t {
+  safe,    ///< It only reads, or is idempotent.
+  keyed,   ///< The tool honours an idempotency key for a time.
+  unsafe,  ///< Neither.
+};
+
+inline constexpr Milliseconds DEFAULT_KEY_LIFETIME = std::chrono::hours{24};
+
+namespace detail {
+inline constexpr std::array<std::string_view, 3> REPEAT_NAMES{"safe", "keyed", "unsafe"};
+}  // namespace detail
+
+[[nodiscard]] constexpr std::string_view to_string(Repeat repeat) noexcept {
+  return detail::REPEAT_NAMES[static_cast<std::size_t>(repeat)];
+}
+
+/// A proposal to send a call again.
+struct Resend {
+  Repeat repeat = Repeat::unsafe;
+  /// Some earlier attempt may have taken effect.
+  bool outcome_unknown = true;
+  bool same_arguments = true;
+  /// From the key's first use to the proposed send.
+  Milliseconds key_age{};
+  Milliseconds key_lifetime = DEFAULT_KEY_LIFETIME;
+};
+
+/// The "never twice" rule, for a retry, a repair, a lapsed lease, a long hold and a replay alike.
+[[nodiscard]] constexpr bool may_send_again(const Resend& resend) noexcept {
+  if (!resend.outcome_unknown || resend.repeat == Repeat::safe) return true;
+  return resend.repeat == Repeat::keyed && resend.same_arguments &&
+         resend.key_age < resend.key_lifetime;
+}
+
+}  // namespace deadletter

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+namespace deadletter {
+
+/// Why a call goes on, or stops.
+enum class Reason : std::uint8_t {
+  retry,             ///< Nothing says stop.
+  repair,            ///< Try once more, with new arguments.
+  permanent_error,   ///< The class is in the permanent set.
+  attempts_and_age,  ///< Both limits of the policy are reached.
+  do_not_retry,      ///< The server said so.
+  deadline,          ///< The next attempt would start too late.
+  outcome_unknown,   ///< Sending it again could repeat its effect.
+  cancelled,         ///< The caller asked the loop to stop.
+  crashed,           ///< It keeps killing its worker.
+  outage,            ///< It was held past the outage gate's limit.
+};
+
+namespace detail {
+inline constexpr std::array<std::string_view, 10> REASON_NAMES{
+    "retry",    "repair",          "permanent_error", "attempts_and_age", "do_not_retry",
+    "deadline", "outcome_unknown", "cancelled",       "crashed",          "outage"};
+}  // namespace detail
+
+[[nodiscard]] constexpr std::string_view to_string(Reason reason) noexcept {
+  return detail::REASON_NAMES[static_cast<std::size_t>(reason)];
+}
+
+}  // namespace deadletter

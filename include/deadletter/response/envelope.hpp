@@ -1,0 +1,100 @@
+#pragma once
+
+#include <deadletter/decision/classify/words.hpp>
+#include <deadletter/decision/errors.hpp>
+#include <deadletter/decision/text.hpp>
+
+#include <algorithm>
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace deadletter::detail {
+
+/// What a body shows about whether it reports a failure. It matters only under a success status.
+struct Signs {
+  bool declared_failure = false;  ///< `"ok": false`, `"isError": true`, `"type": "error"`
+  bool declared_success = false;  ///< `"ok": true`, `"status": "completed"`
+  bool error = false;             ///< a non-empty `error`
+  bool errors = false;            ///< a non-empty `errors`
+  bool failed_status = false;     ///< `"status": "failed"`
+  bool odd_code = false;          ///< a numeric code that is not 0 or 2xx
+  bool error_status = false;      ///< a numeric code of 400 to 599
+  bool payload = false;           ///< a non-empty `data`, `result` or `items`
+  bool unknown_members = false;
+  bool identity = false;
+  bool state = false;
+  bool model_response = false;  ///< the object is the answer to this very request
+};
+
+/// The parts of an error, gathered from a body within fixed bounds.
+class Envelope {
+ public:
+  static constexpr std::size_t MAX_CODES = 16;
+  static constexpr std::size_t MAX_CODE_SIZE = 128;
+
+  /// A higher `rank` is more specific.
+  void add_code(std::string_view code, int rank) {
+    // "com.amazonaws.sqs#QueueDoesNotExist" and "https://example.com/probs/out-of-credit"
+    if (code.find('#') != npos || code.find("://") != npos)
+      code.remove_prefix(code.find_last_of("#/") + 1);
+    if (code.empty() || codes_.size() == MAX_CODES || code == "error") return;
+    const auto place =
+        std::ranges::find_if(codes_, [&](const Code& other) { return other.rank < rank; });
+    codes_.insert(place, {rank, std::string{clip(code, MAX_CODE_SIZE)}});
+  }
+
+  void add_message(std::string_view text) {
+    std::string& message = error_.message;
+    text = clip(trim(text), MAX_EVIDENCE_SIZE);
+    if (message.empty()) {
+      message = text;
+    } else if (message.size() + 2 < MAX_EVIDENCE_SIZE && message.find(text) == npos) {
+      message.append("; ");
+      message.append(clip(text, MAX_EVIDENCE_SIZE - message.size()));
+    }
+  }
+
+  [[nodiscard]] bool empty() const noexcept { return codes_.empty() && error_.message.empty(); }
+  [[nodiscard]] HttpError& error() noexcept { return error_; }
+  [[nodiscard]] Signs& signs() noexcept { return signs_; }
+
+  /// Whether a body that came with a success status reports a failure all the same. In doubt it
+  /// does not: taking a success for a failure repeats its side effect.
+  [[nodiscard]] bool reports_failure() const noexcept {
+    const Signs& s = signs_;
+    if (s.declared_failure) return true;
+    // Fetching a job that failed is a success, and so is a partial result.
+    const bool stored_object = s.identity && s.state && !s.model_response;
+    if (s.declared_success || s.payload || stored_object) return false;
+    if (s.error) return true;
+    if (error_.message.empty() && !s.errors) return false;
+    if (s.odd_code && error_.wait) return true;
+    return !s.unknown_members && (s.errors || s.failed_status || s.error_status);
+  }
+
+  [[nodiscard]] HttpError into_error() && {
+    // A number is the headline only if there is no name.
+    auto headline =
+        std::ranges::find_if(codes_, [](const Code& code) { return is_letter(code.text[0]); });
+    if (headline == codes_.end()) headline = codes_.begin();
+    for (auto code = codes_.begin(); code != codes_.end(); ++code) {
+      (code == headline ? error_.code : error_.other_codes.emplace_back()) = std::move(code->text);
+    }
+    return std::move(error_);
+  }
+
+ private:
+  struct Code {
+    int rank;
+    std::string text;
+  };
+
+  HttpError error_;
+  std::vector<Code> codes_;
+  Signs signs_;
+};
+
+}  // namespace deadletter::detail

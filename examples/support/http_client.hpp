@@ -1,0 +1,157 @@
+#pragma once
+
+#include <deadletter/response.hpp>
+
+#include <curl/curl.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace support {
+
+struct Post {
+  /// One path segment to add to the client's URL. It is escaped.
+  std::string_view segment{};
+  std::string_view body{};
+  std::string_view idempotency_key{};
+  deadletter::Milliseconds timeout = std::chrono::seconds{30};
+  /// Polled while the request runs; true abandons it.
+  std::function<bool()> abandon{};
+};
+
+/// POSTs JSON with libcurl, exactly once per call. Use one client per thread.
+class HttpClient {
+ public:
+  /// A longer reply is read, but only this much of it is kept.
+  static constexpr std::size_t MAX_REPLY_SIZE = deadletter::MAX_SUCCESS_BODY_SIZE;
+
+  explicit HttpClient(const std::string& url) {
+    if (curl_url_set(url_.get(), CURLUPART_URL, url.c_str(), 0) != CURLUE_OK ||
+        !deadletter::detail::is_one_of(url_part(CURLUPART_SCHEME), {"http", "https"})) {
+      throw std::invalid_argument{"the URL must look like http://host/path or https://host/path"};
+    }
+    path_ = url_part(CURLUPART_PATH);
+  }
+
+  deadletter::Result<std::string> post(const Post& request) {
+    Exchange exchange{request};
+    const List headers = headers_for(request);
+    curl_url_set(url_.get(), CURLUPART_PATH, path_for(request.segment).c_str(), 0);
+    CURL* const curl = curl_.get();
+    curl_easy_setopt(curl, CURLOPT_CURLU, url_.get());
+    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request.body.empty() ? "" : request.body.data());
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE,
+                     static_cast<curl_off_t>(request.body.size()));
+    curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS,
+                     static_cast<long>(std::min(request.timeout, MAX_TIMEOUT).count()));
+    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, &append);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, &exchange.body);
+    curl_easy_setopt(curl, CURLOPT_HEADERDATA, &exchange.headers);
+    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, &on_progress);
+    curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &exchange);
+    curl_easy_setopt(curl, CURLOPT_PREREQFUNCTION, &on_connected);
+    curl_easy_setopt(curl, CURLOPT_PREREQDATA, &exchange);
+    curl_easy_setopt(curl, CURLOPT_OPENSOCKETFUNCTION, &open_socket);
+    curl_easy_setopt(curl, CURLOPT_OPENSOCKETDATA, &exchange);
+
+    if (const CURLcode code = curl_easy_perform(curl); code != CURLE_OK) {
+      return transport_error(code, exchange);
+    }
+    long status = 0;
+    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+    if (auto error =
+            deadletter::failure_in(static_cast<int>(status), exchange.headers, exchange.body)) {
+      return std::move(*error);
+    }
+    return std::move(exchange.body);
+  }
+
+ private:
+  static constexpr deadletter::Milliseconds MAX_TIMEOUT = std::chrono::days{24};  // libcurl's limit
+
+  using List = std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)>;
+  using Text = std::unique_ptr<char, decltype(&curl_free)>;
+
+  struct Exchange {
+    const Post& request;
+    bool sent = false;
+    bool resend_blocked = false;
+    std::string headers{};
+    std::string body{};
+  };
+
+  static std::size_t append(const char* data, std::size_t /*one*/, std::size_t size,
+                            std::string* text) {
+    text->append(data, std::min(size, MAX_REPLY_SIZE - text->size()));
+    return size;
+  }
+
+  static int on_progress(Exchange* exchange, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
+    return exchange->request.abandon && exchange->request.abandon() ? 1 : 0;
+  }
+
+  // When a reused connection dies without a reply, libcurl silently sends the request again, which
+  // could charge twice. These two hooks refuse a second connection and a second send.
+  static curl_socket_t open_socket(Exchange* exchange, curlsocktype, curl_sockaddr* address) {
+    exchange->resend_blocked = exchange->sent;
+    return exchange->sent ? CURL_SOCKET_BAD
+                          : socket(address->family, address->socktype, address->protocol);
+  }
+
+  static int on_connected(Exchange* exchange, char*, char*, int, int) {
+    exchange->resend_blocked = std::exchange(exchange->sent, true);
+    return exchange->resend_blocked ? CURL_PREREQFUNC_ABORT : CURL_PREREQFUNC_OK;
+  }
+
+  static deadletter::TransportError transport_error(CURLcode code, const Exchange& exchange) {
+    using deadletter::Transport;
+    if (exchange.resend_blocked) return {Transport::dropped, curl_easy_strerror(CURLE_GOT_NOTHING)};
+    if (!exchange.sent) return {Transport::not_sent, curl_easy_strerror(code)};
+    return {code == CURLE_OPERATION_TIMEDOUT ? Transport::timed_out : Transport::dropped,
+            curl_easy_strerror(code)};
+  }
+
+  static List headers_for(const Post& request) {
+    List list{curl_slist_append(nullptr, "Content-Type: application/json"), &curl_slist_free_all};
+    curl_slist_append(list.get(), "Expect:");  // do not wait for a 100 Continue
+    if (request.idempotency_key.empty()) return list;
+    if (!std::ranges::all_of(request.idempotency_key,
+                             [](char c) { return c >= ' ' && c <= '~'; })) {
+      throw std::invalid_argument{"an idempotency key must be printable ASCII"};
+    }
+    curl_slist_append(list.get(),
+                      fmt::format("Idempotency-Key: {}", request.idempotency_key).c_str());
+    return list;
+  }
+
+  [[nodiscard]] std::string path_for(std::string_view segment) const {
+    if (segment.empty()) return path_;
+    const Text escaped{
+        curl_easy_escape(curl_.get(), segment.data(), static_cast<int>(segment.size())),
+        &curl_free};
+    return path_ + (path_.ends_with('/') ? "" : "/") + escaped.get();
+  }
+
+  [[nodiscard]] std::string url_part(CURLUPart part) const {
+    char* text = nullptr;
+    curl_url_get(url_.get(), part, &text, 0);
+    const Text owned{text, &curl_free};
+    return owned ? owned.get() : "";
+  }
+
+  std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> url_{curl_url(), &curl_url_cleanup};
+  std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> curl_{curl_easy_init(), &curl_easy_cleanup};
+  std::string path_;
+};
+
+}  // namespace support

@@ -1,0 +1,156 @@
+#pragma once
+
+#include <deadletter/decision/text.hpp>
+#include <deadletter/decision/wait/dates.hpp>
+#include <deadletter/response/json_walk.hpp>
+
+#include <fmt/format.h>
+
+#include <cstddef>
+#include <iterator>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace support {
+
+using deadletter::detail::JsonType;
+
+/// One level of a JSON object, with nested values kept as the text that was written. Parsing them
+/// into a tree would round long numbers and reorder keys. Every complaint names its field.
+class JsonObject {
+ public:
+  struct Member {
+    std::string name;
+    JsonType type = JsonType::null;
+    /// A string's characters, or the JSON text of anything else.
+    std::string text{};
+  };
+
+  explicit JsonObject(std::string_view json) {
+    const char* end = std::to_address(json.end());
+    Reader reader{members_, end - json.size()};
+    Walk walk{{reader}};
+
+    nlohmann::json::sax_parse(Cursor{&reader.position}, Cursor{&end}, &walk);
+    if (!deadletter::detail::trim(json).starts_with('{'))
+      throw std::invalid_argument{"not a JSON object"};
+  }
+
+  [[nodiscard]] const std::vector<Member>& members() const noexcept { return members_; }
+
+  /// Null if the member is absent or null. Names match in any letter case.
+  [[nodiscard]] const Member* find(std::string_view name) const {
+    const Member* found = nullptr;
+    for (const Member& member : members_) {
+      if (!deadletter::detail::iequals(member.name, name) || member.type == JsonType::null)
+        continue;
+      if (found != nullptr) fail(name, "is given twice");
+      found = &member;
+    }
+    return found;
+  }
+
+  [[nodiscard]] const Member& at(std::string_view name) const {
+    const Member* member = find(name);
+    if (member == nullptr) fail(name, "is missing");
+    return *member;
+  }
+
+  [[nodiscard]] std::string text_or(std::string_view name, std::string_view fallback) const {
+    const Member* member = find(name);
+    return member != nullptr ? member->text : std::string{fallback};
+  }
+
+  [[nodiscard]] JsonObject object(std::string_view name) const {
+    if (at(name).type != JsonType::object) fail(name, "must be an object");
+    return JsonObject{at(name).text};
+  }
+
+  [[nodiscard]] int integer(std::string_view name, int least, int most) const {
+    const double value = deadletter::detail::parse_number(at(name).text).value_or(-1);
+    if (value < least || value > most || value != static_cast<int>(value)) {
+      fail(name, fmt::format("must be a whole number from {} to {}", least, most));
+    }
+    return static_cast<int>(value);
+  }
+
+  [[nodiscard]] std::optional<deadletter::TimePoint> time(std::string_view name) const {
+    namespace detail = deadletter::detail;
+    if (find(name) == nullptr) return std::nullopt;
+    const auto date =
+        detail::parse_date(at(name).text, detail::to_date(std::chrono::system_clock::now()));
+    if (!date) {
+      fail(name, fmt::format("must be a time like 2026-06-01T12:00:00Z, not {}",
+                             detail::clip(at(name).text, 60)));
+    }
+    return detail::later(deadletter::TimePoint{}, date->time_since_epoch());
+  }
+
+  [[noreturn]] static void fail(std::string_view name, std::string_view complaint) {
+    throw std::invalid_argument{fmt::format("\"{}\" {}", name, complaint)};
+  }
+
+ private:
+  /// An input iterator that lets the reader see how far the parser has come.
+  struct Cursor {
+    using iterator_category = std::input_iterator_tag;
+    using value_type = char;
+    using difference_type = std::ptrdiff_t;
+    using pointer = const char*;
+    using reference = char;
+
+    const char** position;
+
+    char operator*() const { return **position; }
+    Cursor& operator++() {
+      ++*position;
+      return *this;
+    }
+    bool operator==(const Cursor& other) const { return *position == *other.position; }
+  };
+
+  struct Reader {
+    std::vector<Member>& members;
+    const char* position;
+    const char* start = nullptr;
+    std::size_t depth = 0;
+
+    [[nodiscard]] bool in_member() const { return depth == 1 && !members.empty(); }
+
+    bool key(std::string_view name) {
+      if (depth == 1) members.push_back({std::string{name}});
+      return true;
+    }
+    bool scalar(JsonType type, std::string_view text) {
+      if (!in_member()) return true;
+      members.back().type = type;
+      members.back().text = text;
+      return true;
+    }
+    bool open(JsonType /*type*/) {
+      if (depth++ == 1) start = position - 1;
+      return true;
+    }
+    bool close(JsonType type) { return --depth != 1 || scalar(type, {start, position}); }
+  };
+
+  struct Walk : deadletter::detail::JsonWalk<Reader> {
+    static bool parse_error(std::size_t column, const std::string& /*token*/,
+                            const Json::exception& why) {
+      std::string_view cause = why.what();
+      cause = cause.substr(0, cause.find("; last read"));  // which would echo the input
+      if (const std::size_t dash = cause.find(" - "); dash != std::string_view::npos)
+        cause.remove_prefix(dash + 3);
+      throw std::invalid_argument{
+          fmt::format("not JSON at column {}: {}", column, deadletter::detail::clip(cause, 160))};
+    }
+  };
+
+  std::vector<Member> members_;
+};
+
+}  // namespace support

@@ -1,0 +1,188 @@
+#include "tests/support/catch.hpp"
+
+#include <map>
+#include <unordered_map>
+
+namespace {
+
+dl::Classification meaning(const dl::HttpError& error) { return dl::classify(error, T0); }
+
+}  // namespace
+
+TEST_CASE("a status alone") {
+  const std::pair<dl::ErrorClass, std::vector<int>> table[] = {
+      {cls::transient, {408, 409, 421, 423, 425, 500, 502, 503, 504, 522, 529}},
+      {cls::rate_limited, {420, 429}},
+      {cls::invalid_request, {400, 405, 413, 415, 422, 501}},
+      {cls::credential, {401, 403, 407, 511}},
+      {cls::permanent_target, {301, 308, 404, 410}},
+      {cls::quota_exhausted, {402}},
+      {cls::refused, {451}},
+      {cls::disconnected, {0, 499}},
+      {cls::unknown, {-1, 100, 200, 600}}};
+  for (const auto& [expected, statuses] : table) {
+    for (const int status : statuses) CHECK(meaning({.status = status}).error_class == expected);
+  }
+  for (const int status : {0, 500, 502, 504, 524})
+    CHECK(meaning({.status = status}).outcome_unknown);
+  for (const int status : {400, 408, 429, 503, 529})
+    CHECK_FALSE(meaning({.status = status}).outcome_unknown);
+}
+
+TEST_CASE("codes and phrases") {
+  const std::pair<dl::HttpError, dl::ErrorClass> table[] = {
+      // Pay the bill, whatever the status.
+      {{429, "insufficient_quota"}, cls::quota_exhausted},
+      {{400, "invalid_request_error", "Your credit balance is too low"}, cls::quota_exhausted},
+      {{429, "rate_limit_error", "Spending limit hit"}, cls::quota_exhausted},
+      {{429, "", "Your trial has expired"}, cls::quota_exhausted},
+      {{429, "1113", "账户余额不足"}, cls::quota_exhausted},
+      {{403, "", "Seat quota exceeded"}, cls::quota_exhausted},
+      {{403, "", "Please upgrade to continue"}, cls::quota_exhausted},
+      // A quota that renews by itself is a rate limit.
+      {{403, "", "Seat quota exceeded. Try again in 5 minutes"}, cls::rate_limited},
+      {{429, "token_quota_exceeded", "Tokens per minute used up"}, cls::rate_limited},
+      {{429, "RESOURCE_EXHAUSTED", "Please check your plan and billing"}, cls::rate_limited},
+      // One spelling stands for all.
+      {{400, "ThrottlingException"}, cls::rate_limited},
+      {{403, "USER_RATE_LIMIT_EXCEEDED"}, cls::rate_limited},
+      {{403, "userRateLimitExceeded"}, cls::rate_limited},
+      {{400, "", "Busy. Try again in 3s"}, cls::rate_limited},
+      // No wait makes it fit.
+      {{429, "rate_limit_exceeded", "Limit 30,000, Requested 31,000"}, cls::invalid_request},
+      {{429, "rate_limit_exceeded", "Limit 30,000, Used 29,000, Requested 2,000"},
+       cls::rate_limited},
+      {{500, "server_error", "exceeds the context window"}, cls::invalid_request},
+      {{500, "", "audio input is not supported"}, cls::invalid_request},
+      {{403, "", "This is duplicate content"}, cls::invalid_request},
+      {{400, "content_filter"}, cls::refused},
+      {{402, "card_declined"}, cls::refused},
+      {{400, "", "The API key you sent is invalid"}, cls::credential},
+      {{400, "invalid_grant"}, cls::credential},
+      {{400, "", "Access denied"}, cls::credential},
+      {{400, "", "Unknown model: x"}, cls::permanent_target},
+      {{403, "", "This channel is archived"}, cls::permanent_target},
+      {{400, "", "Order 7 does not exist"}, cls::permanent_target},
+      {{400, "", "Server is busy"}, cls::transient},
+      // Conflicts of both kinds.
+      {{409, "Conflict", "A deploy is in progress"}, cls::transient},
+      {{409, "AlreadyExists", "It is being deleted"}, cls::transient},
+      {{409, "Conflict", "That name already exists"}, cls::invalid_request},
+      {{409, "BucketNotEmpty"}, cls::invalid_request},
+      // Weak evidence leaves the status standing.
+      {{503, "", "upstream not found"}, cls::transient},
+      {{500, "", "open /tmp/x: permission denied"}, cls::transient},
+      {{404, "", "Please try again later"}, cls::permanent_target},
+      {{429, "", "Rate limit: 0 remaining under our fair usage policy"}, cls::rate_limited},
+      // Echoed input is not evidence.
+      {{400, "", "Bad title 'rate limit exceeded'"}, cls::invalid_request},
+      {{400, "", "Invalid value for note: too many requests"}, cls::invalid_request},
+      {{400, "", "Bad page, see https://example.com/rate-limits"}, cls::invalid_request},
+      {{503, "", R"(Cannot index "insufficient credits" now)"}, cls::transient},
+      // An error that a proxy relays as text is.
+      {{500, "", R"(upstream said {'error': {'code': 'insufficient_quota'}})"},
+       cls::quota_exhausted},
+      // With no status to go by.
+      {{200, "", "Request failed with status code 429"}, cls::rate_limited},
+      {{200, "503"}, cls::transient},
+      {{200, "-32601"}, cls::permanent_target},
+      {{200, "api_limit_reached"}, cls::rate_limited},
+      {{200, "internal_error"}, cls::transient},
+      {{200, "", "The operation was cancelled"}, cls::refused},
+      {{200, "", "Please try again"}, cls::transient},
+      {{200, "", "Computer says no"}, cls::unknown}};
+  for (const auto& [error, expected] : table) {
+    INFO(fmt::to_string(error));
+    CHECK(meaning(error).error_class == expected);
+  }
+}
+
+TEST_CASE("every phrase is written as the matcher will see it") {
+  for (const dl::detail::WordingRule& rule : dl::detail::WORDING_RULES) {
+    for (std::string_view rest = rule.phrases; !rest.empty();) {
+      const std::string_view phrase = dl::detail::take_until(rest, '|');
+      INFO(phrase);
+      CHECK(phrase.substr(0, phrase.find(" *")).size() >= 4);
+      CHECK(dl::detail::starts_with_phrase(dl::detail::Words{phrase}.text(), phrase));
+    }
+  }
+}
+
+TEST_CASE("words can put the outcome in doubt, and never clear it") {
+  CHECK(meaning({409, "idempotency_key_in_use"}).outcome_unknown);
+  CHECK(meaning({503, "", "upstream connect error or disconnect/reset before headers"})
+            .outcome_unknown);
+  CHECK(meaning({408, "ModelTimeoutException"}).outcome_unknown);
+  CHECK(meaning({502, "rate_limited"}).outcome_unknown);
+  CHECK(meaning({500, "429"}).outcome_unknown);
+  CHECK(meaning({200, "internal_error"}).outcome_unknown);
+  CHECK_FALSE(meaning({200, "ratelimited"}).outcome_unknown);
+  CHECK(meaning({.status = 200, .code = "ratelimited", .output_began = true}).outcome_unknown);
+}
+
+TEST_CASE("headers as evidence") {
+  const auto with = [](int status, dl::Headers headers) {
+    return meaning({.status = status, .headers = std::move(headers)});
+  };
+  CHECK(with(400, {{"X-Amzn-ErrorType", "ThrottlingException:http://x/"}}).error_class ==
+        cls::rate_limited);
+  CHECK(with(403, {{"retry-after", "60"}}).error_class == cls::rate_limited);
+  CHECK(with(403, {{"x-ratelimit-remaining", "0"}, {"x-ratelimit-reset", "9"}}).wait == 9s);
+  CHECK(with(403, {{"x-ratelimit-remaining", "5"}, {"x-ratelimit-reset", "9"}}).error_class ==
+        cls::credential);
+  CHECK(with(400, {{"Stripe-Should-Retry", "true"}}).error_class == cls::transient);
+  CHECK(with(500, {{"x-should-retry", "false"}}).do_not_retry);
+}
+
+TEST_CASE("headers come from the containers that clients return") {
+  struct BeastField {
+    [[nodiscard]] static std::string_view name_string() { return "Retry-After"; }
+    [[nodiscard]] static std::string_view value() { return "7"; }
+  };
+  const dl::Headers all[] = {
+      std::map<std::string, std::string>{{"RETRY-AFTER", "7"}},
+      std::unordered_multimap<std::string, std::string>{{"retry-after", " 7 "}},
+      std::vector<std::pair<std::string_view, const char*>>{{"Retry-After", "7"}},
+      std::map<std::string, std::vector<std::string>>{{"Retry-After", {"7"}}},
+      std::vector<std::string>{"Retry-After: 7\r\n"},
+      std::vector<BeastField>(1),
+      "HTTP/1.1 302 Found\r\nRetry-After: 1\r\n\r\nHTTP/1.1 429 x\r\nRetry-After: 7\r\n\r\n"};
+  for (const dl::Headers& headers : all) CHECK(headers.find("retry-after") == "7");
+}
+
+TEST_CASE("transport failures, error codes, gRPC and JSON-RPC") {
+  struct Row {
+    dl::Error error;
+    dl::ErrorClass expected;
+    bool outcome_unknown;
+  };
+  const Row table[] = {
+      {dl::TransportError{dl::Transport::not_sent}, cls::transient, false},
+      {dl::TransportError{dl::Transport::timed_out}, cls::transient, true},
+      {dl::TransportError{dl::Transport::dropped}, cls::disconnected, true},
+      {dl::TransportError{dl::Transport::cancelled}, cls::refused, true},
+      {std::make_error_code(std::errc::connection_refused), cls::transient, false},
+      {std::make_error_code(std::errc::connection_reset), cls::disconnected, true},
+      {std::make_error_code(std::errc::operation_canceled), cls::refused, true},
+      {std::make_error_code(std::errc::bad_address), cls::unknown, true},
+      {dl::GrpcError{1, "try again later"}, cls::refused, true},
+      {dl::GrpcError{4}, cls::transient, true},
+      {dl::GrpcError{8}, cls::rate_limited, false},
+      {dl::GrpcError{8, "Received message larger than max"}, cls::invalid_request, false},
+      {dl::GrpcError{14, "name not found"}, cls::transient, true},
+      {dl::GrpcError{16}, cls::credential, false},
+      {dl::JsonRpcError{-32602}, cls::invalid_request, false},
+      {dl::JsonRpcError{-32602, "Unknown tool: x"}, cls::permanent_target, false},
+      {dl::JsonRpcError{-32603}, cls::transient, true},
+      {dl::JsonRpcError{-32001}, cls::unknown, true},
+      {dl::JsonRpcError{-32002}, cls::permanent_target, false}};
+  for (const Row& row : table) {
+    INFO(dl::describe(row.error));
+    const dl::Decision decision = dl::RetryDecider{}.decide(
+        dl::FailureRecord{.error = row.error, .attempts = 1, .first_seen = T0, .now = T0});
+    CHECK(decision.error_class == row.expected);
+    CHECK(decision.outcome_unknown == row.outcome_unknown);
+  }
+  CHECK(dl::classify(dl::GrpcError{14, "", {{"grpc-retry-pushback-ms", "250"}}}, T0).wait == 250ms);
+  CHECK(dl::classify(dl::GrpcError{14, "", {{"grpc-retry-pushback-ms", "-1"}}}, T0).do_not_retry);
+}

@@ -1,0 +1,102 @@
+#include "tests/support/catch.hpp"
+
+#include <thread>
+
+namespace {
+
+struct FakeTimer {
+  dl::TimePoint time = T0;
+  dl::Milliseconds oversleep{};
+  [[nodiscard]] dl::TimePoint now() const { return time; }
+  void sleep(dl::Milliseconds delay, const std::stop_token& /*stop*/) { time += delay + oversleep; }
+};
+
+dl::Result<int> unavailable(const dl::Attempt& /*attempt*/) { return dl::HttpError{.status = 503}; }
+
+}  // namespace
+
+TEST_CASE("retry rides out a 30 min outage, and tells the callable the time left") {
+  FakeTimer timer;
+  const auto result = dl::retry(
+      {.budget = 2h, .repeat = dl::Repeat::unsafe},
+      [&](const dl::Attempt& attempt) -> dl::Result<int> {
+        CHECK(attempt.time_left == T0 + 2h - timer.time);
+        if (timer.time < T0 + 30min) return dl::HttpError{.status = 503};
+        return attempt.number;
+      },
+      dl::RetryDecider{}, timer);
+  REQUIRE(result);
+  CHECK(*result > 10);
+}
+
+TEST_CASE("max_attempts of 3 with no age floor runs exactly three times") {
+  const auto result =
+      dl::retry({.budget = 1h, .repeat = dl::Repeat::safe}, unavailable,
+                dl::RetryDecider{dl::AttemptAndAgeDeadLetterPolicy{3, 0s}}, FakeTimer{});
+  CHECK(result.error().attempts.count == 3);
+  CHECK(result.error().decision.reason == dl::Reason::attempts_and_age);
+}
+
+TEST_CASE("retry never starts an attempt past its budget") {
+  FakeTimer timer;
+  const dl::RetryOptions options{.budget = 1min, .repeat = dl::Repeat::safe};
+  CHECK(dl::retry(options, unavailable, dl::RetryDecider{}, timer).error().decision.reason ==
+        dl::Reason::deadline);
+  CHECK(timer.time <= T0 + 1min);
+  CHECK(dl::retry(options, unavailable, dl::RetryDecider{}, FakeTimer{.oversleep = 1h})
+            .error()
+            .attempts.count == 1);
+  CHECK(contains(complaint_of([] {
+                   return dl::retry({.budget = 0s, .repeat = dl::Repeat::safe}, unavailable);
+                 }),
+                 "budget"));
+}
+
+TEST_CASE("an exception leaves the outcome unknown") {
+  const auto result =
+      dl::retry({.budget = 1h, .repeat = dl::Repeat::unsafe},
+                [](const dl::Attempt&) -> dl::Result<int> { throw std::runtime_error{"boom"}; });
+  CHECK(result.error().decision.reason == dl::Reason::outcome_unknown);
+  CHECK(result.error().attempts.errors.at(0).error == "exception: boom");
+}
+
+TEST_CASE("a stop request ends a real sleep", "[threads]") {
+  std::stop_source source;
+  std::jthread stopper;
+  const auto result =
+      dl::retry({.budget = 48h, .repeat = dl::Repeat::safe, .stop = source.get_token()},
+                [&](const dl::Attempt&) -> dl::Result<int> {
+                  stopper = std::jthread{[&] { source.request_stop(); }};
+                  return dl::HttpError{.status = 429, .wait = 20h};
+                });
+  CHECK(result.error().decision.reason == dl::Reason::cancelled);
+}
+
+TEST_CASE("a repair happens once, and is shown the error") {
+  std::vector<std::string> shown;
+  const auto result = dl::retry({.budget = 1h, .repeat = dl::Repeat::keyed, .repair = true},
+                                [&](const dl::Attempt& attempt) -> dl::Result<int> {
+                                  if (attempt.repair) shown.emplace_back(attempt.last_error);
+                                  return dl::HttpError{.status = 422, .message = "bad date"};
+                                });
+  CHECK(shown == std::vector{"HTTP 422: bad date"s});
+  CHECK(result.error().attempts.count == 2);
+  CHECK(result.error().attempts.repaired);
+}
+
+TEST_CASE("Attempts keeps the first and last errors, within a bound, and remembers doubt") {
+  dl::Attempts attempts;
+  for (int n = 1; n <= 1000; ++n) {
+    const dl::HttpError error{.status = n == 100 ? 504 : 503,
+                              .message = std::to_string(n) + std::string(5000, '.')};
+    REQUIRE(attempts.fail(dl::RetryDecider{}, error, {dl::Repeat::safe}, T0).action ==
+            dl::Action::backoff);
+  }
+  CHECK(attempts.errors.size() == 20);
+  CHECK(attempts.errors.front().error.starts_with("HTTP 503: 1."));
+  CHECK(attempts.errors.back().error.starts_with("HTTP 503: 1000."));
+  CHECK(attempts.errors.back().error.size() == dl::Attempts::MAX_ERROR_SIZE);
+  CHECK(attempts.errors.back().n == 1000);
+  CHECK(attempts.obstacle({dl::Repeat::keyed}, T0 + 24h) == dl::Reason::outcome_unknown);
+  CHECK_FALSE(attempts.obstacle({dl::Repeat::keyed}, T0 + 23h));
+}

@@ -1,0 +1,75 @@
+#include "tests/support/catch.hpp"
+#include "tests/support/process.hpp"
+
+#include <nlohmann/json.hpp>
+
+using nlohmann::json;
+
+TEST_CASE("decide answers each line, however the file was saved") {
+  const Finished done = run(
+      {"decide"},
+      "\xEF\xBB\xBF"
+      R"({"id":"a","error":{"status":429,"headers":{"Retry-After":20}}})"
+      "\r\n\r\n"
+      R"({"id":12345678901234567890123,"error":{"status":"200","body":{"ok":true}},"extra":[1]})"
+      "\n"
+      R"({"id":"\u001b[2J","error":{"status":503},"attempts":5,"first_seen":"2026-06-01 06:00","now":"2026-06-01T14:00:00+02:00"})");
+  const std::vector<std::string> lines = lines_of(done.out);
+  REQUIRE(lines.size() == 3);
+  CHECK(done.status == 0);
+  CHECK(json::parse(lines[0])["wait_ms"] == 20'000);
+  CHECK(json::parse(lines[0])["delay_ms"] >= 20'000);
+  CHECK(lines[1].starts_with(R"({"id":12345678901234567890123,"action":"none")"));
+  CHECK(json::parse(lines[2])["reason"] == "attempts_and_age");
+  CHECK_FALSE(contains(done.out, "\x1B"));
+}
+
+TEST_CASE("decide names each bad line, and goes on") {
+  const Finished done = run({"decide", "--table"},
+                            "{oops\n[1]\n{\"error\":{}}\n"
+                            R"({"error":{"status":500},"now":"01/02/2026"})"
+                            "\n" +
+                                std::string(100'000, '[') +
+                                "\n"
+                                R"({"id":"\u001bok","error":{"status":404}})");
+  CHECK(done.status == 1);
+  for (const char* complaint : {"line 1: not JSON at column 2", "line 2: not a JSON object",
+                                "line 3: \"status\" is missing",
+                                "line 4: \"now\" must be a time like", "line 5: not JSON"}) {
+    CHECK(contains(done.err, complaint));
+  }
+  CHECK(contains(done.out, "\\x1bok  permanent_target  dead_letter"));
+  CHECK(contains(run({"decide", "/no/such/file"}).err, "No such file"));
+}
+
+TEST_CASE("decide's score on the recorded responses, when they are present") {
+  const std::string path = SHARED_CASES_DIR "/responses.jsonl";
+  const std::vector<std::string> cases = lines_of(read_file(path));
+  if (cases.empty()) {
+    WARN("no recorded responses beside the checkout");
+    return;
+  }
+  const std::vector<std::string> answers = lines_of(run({"decide", path}).out);
+  REQUIRE(answers.size() == cases.size());
+
+  std::size_t wrong_actions = 0;
+  std::size_t wrong_classes = 0;
+  for (std::size_t i = 0; i < cases.size(); ++i) {
+    INFO(cases[i] << '\n' << answers[i]);
+    const json label = json::parse(cases[i]);
+    const json answer = json::parse(answers[i]);
+    const dl::ErrorClass expected{label["class"].get<std::string>()};
+    const bool success = expected.name() == "success";
+    const bool permanent = dl::PERMANENT_ERROR_CLASSES.contains(expected);
+    const bool retried = answer["action"] == "retry" || answer["action"] == "backoff";
+    if (success) CHECK(answer["action"] == "none");
+    if (!success && !(permanent ? answer["action"] == "dead_letter" : retried)) ++wrong_actions;
+    if (answer["class"] != label["class"]) ++wrong_classes;
+    if (permanent) continue;
+    REQUIRE(answer["wait_ms"].is_null() == label["wait_ms"].is_null());
+    if (!label["wait_ms"].is_null())
+      CHECK(std::abs(answer["wait_ms"].get<double>() - label["wait_ms"].get<double>()) <= 1000);
+  }
+  CHECK(wrong_actions <= 3);
+  CHECK(wrong_classes * 10 <= cases.size());
+}

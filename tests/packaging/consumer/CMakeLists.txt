@@ -1,0 +1,15 @@
+cmake_minimum_required(VERSION 3.23)
+project(consumer LANGUAGES CXX)
+
+if(way STREQUAL find_package)
+  find_package(deadletter 0.1 REQUIRED)
+elseif(way STREQUAL add_subdirectory)
+  add_subdirectory(${source} deadletter)
+else()
+  include(FetchContent)
+  FetchContent_Declare(deadletter GIT_REPOSITORY file://${source} GIT_TAG main)
+  FetchContent_MakeAvailable(deadletter)
+endif()
+
+add_executable(consumer main.cpp)
+target_link_libraries(consumer PRIVATE deadletter::deadletter)

@@ -7,6 +7,7 @@
 #include <deadletter/decision/classifier.hpp>
 #include <deadletter/decision/errors.hpp>
 #include <deadletter/decision/format.hpp>
+#include <deadletter/decision/outage_gate.hpp>
 #include <deadletter/decision/repeat.hpp>
 #include <deadletter/decision/retry.hpp>
 #include <deadletter/decision/retry_decider.hpp>

@@ -71,6 +71,8 @@ TEST_CASE("codes and phrases") {
       {{409, "BucketNotEmpty"}, cls::invalid_request},
       // Weak evidence leaves the status standing.
       {{503, "", "upstream not found"}, cls::transient},
+      {{503, "model_not_found"}, cls::permanent_target},
+      {{403, "AccessDenied", "If you just fixed this, try again after 5 minutes"}, cls::credential},
       {{500, "", "open /tmp/x: permission denied"}, cls::transient},
       {{404, "", "Please try again later"}, cls::permanent_target},
       {{429, "", "Rate limit: 0 remaining under our fair usage policy"}, cls::rate_limited},

@@ -21,13 +21,16 @@ namespace deadletter {
   const auto with = [](Milliseconds::rep count, const char* unit) {
     return std::to_string(count).append(unit);
   };
+  const auto then = [&](Milliseconds::rep count, const char* unit) {
+    return count == 0 ? std::string{} : with(count, unit).insert(0, 1, ' ');
+  };
   const Milliseconds::rep ms = duration.count();
   const Milliseconds::rep s = ms / 1000;
   if (ms < 1000) return with(ms, "ms");
-  if (s < 60) return with(s, ".") + with(ms % 1000 / 100, "s");
-  if (s < 3600) return with(s / 60, "m ") + with(s % 60, "s");
-  if (s < 86400) return with(s / 3600, "h ") + with(s % 3600 / 60, "m");
-  return with(s / 86400, "d ") + with(s % 86400 / 3600, "h");
+  if (s < 60) return ms % 1000 < 100 ? with(s, "s") : with(s, ".") + with(ms % 1000 / 100, "s");
+  if (s < 3600) return with(s / 60, "m") + then(s % 60, "s");
+  if (s < 86400) return with(s / 3600, "h") + then(s % 3600 / 60, "m");
+  return with(s / 86400, "d") + then(s % 86400 / 3600, "h");
 }
 
 [[nodiscard]] inline std::string to_string(const DeadLetterDecision& decision) {

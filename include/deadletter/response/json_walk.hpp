@@ -62,7 +62,13 @@ struct JsonWalk {
 template <JsonVisitor Visitor>
 bool walk_json(std::string_view text, Visitor& visitor) {
   JsonWalk<Visitor> walk{visitor};
-  return nlohmann::json::sax_parse(text.data(), text.data() + text.size(), &walk);
+  // The parser takes a NUL for the end of the text.
+  return nlohmann::json::sax_parse(text.data(), text.data() + text.size(), &walk) &&
+         text.find('\0') == std::string_view::npos;
+}
+
+inline bool is_json(std::string_view text) {
+  return text.find('\0') == std::string_view::npos && nlohmann::json::accept(text);
 }
 
 }  // namespace deadletter::detail

@@ -57,14 +57,14 @@ inline int inner_code(const HttpError& error) {
 
 inline Wording wording_of(const HttpError& error, unsigned scope) {
   Wording wording{scope};
-  wording.read(error.code);
-  for (const std::string& code : error.other_codes) wording.read(code);
+  wording.read_code(error.code);
+  for (const std::string& code : error.other_codes) wording.read_code(code);
   for (const std::string_view name :
        {"x-amzn-errortype", "x-amzn-query-error", "x-ms-error-code"}) {
     std::string_view value = error.headers.find(name).value_or("");
-    wording.read(take_until(value, ':'));
+    wording.read_code(take_until(value, ':'));
   }
-  wording.read(error.message);
+  wording.read_message(error.message);
   return wording;
 }
 
@@ -81,11 +81,12 @@ inline std::optional<bool> should_retry(const Headers& headers) noexcept {
 inline void apply_headers(const HttpError& error, const Wording& wording, Date now,
                           Classification& result) {
   const RateLimits limits = rate_limits(error.headers, now);
+  const bool told_to_wait = result.wait && (error.wait || retry_after(error.headers, now));
   const bool open = !wording.is_at_least(Strength::specific);
   // A 403 or a "quota" that says when it renews is a throttle, and so is such a 413 (RFC 9110).
   const bool throttled =
-      (error.status == 403 && (result.wait || (limits.spent_reset && error.message.empty()))) ||
-      (error.status == 413 && result.wait) ||
+      (error.status == 403 && (told_to_wait || (limits.spent_reset && error.message.empty()))) ||
+      (error.status == 413 && told_to_wait) ||
       (result.error_class == error_class::quota_exhausted && error.status == 429 &&
        limits.spent_reset);
   if (open && throttled) result.error_class = error_class::rate_limited;

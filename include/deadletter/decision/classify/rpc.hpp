@@ -17,7 +17,7 @@ inline Classification classify_rpc(const CodeRule& rule, unsigned scope, std::st
   if (result.error_class == error_class::refused) return result;  // a cancellation is final
   result.wait = wait_in_prose(clip(message, MAX_EVIDENCE_SIZE), to_date(now));
   Wording wording{scope};
-  wording.read(message);
+  wording.read_message(message);
   apply(wording, result);
   return result;
 }

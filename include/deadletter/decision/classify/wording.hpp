@@ -91,18 +91,11 @@ class Wording {
  public:
   explicit Wording(unsigned scope) noexcept : scope_(scope) {}
 
-  void read(std::string_view text) {
-    static const PhraseIndex index;
-    static constexpr WordingRule oversized{Strength::decisive, &error_class::invalid_request, 0,
-                                           ""};
-    if (text.empty()) return;
-    const Words words{text};
-    const WordingRule* rule = asks_for_more_than_the_limit(words.text())
-                                  ? &oversized
-                                  : index.best_rule(words.text(), scope_);
-    if (rule != nullptr && (best_ == nullptr || rule->strength < best_->strength)) best_ = rule;
-    if (rule != nullptr && rule->effect == Effect::unknown) outcome_unknown_ = true;
+  /// A code is no accident of wording, so what it would say under a 500 it says under any 5xx.
+  void read_code(std::string_view code) {
+    read(code, scope_ == scope::gateway ? scope_ | scope::server : scope_);
   }
+  void read_message(std::string_view message) { read(message, scope_); }
 
   /// Null if no rule matched.
   [[nodiscard]] const WordingRule* rule() const noexcept { return best_; }
@@ -112,6 +105,19 @@ class Wording {
   }
 
  private:
+  void read(std::string_view text, unsigned status) {
+    static const PhraseIndex index;
+    static constexpr WordingRule oversized{Strength::decisive, &error_class::invalid_request, 0,
+                                           ""};
+    if (text.empty()) return;
+    const Words words{text};
+    const WordingRule* rule = asks_for_more_than_the_limit(words.text())
+                                  ? &oversized
+                                  : index.best_rule(words.text(), status);
+    if (rule != nullptr && (best_ == nullptr || rule->strength < best_->strength)) best_ = rule;
+    if (rule != nullptr && rule->effect == Effect::unknown) outcome_unknown_ = true;
+  }
+
   unsigned scope_;
   const WordingRule* best_ = nullptr;
   bool outcome_unknown_ = false;

@@ -99,7 +99,7 @@ inline constexpr WordingRule WORDING_RULES[] = {
      "reached * monthly|usage cap exceeded|quota limit 0 |requests limit 0 |count limit 0 |"
      "limit 0 requested|limit 0 used|"
      "have no credits|has no credits|no credits left|limit * current month|limit * this month|"
-     "余 额 不 足|欠 费"},
+     "have any credits|purchase * credits|storage limit|余 额 不 足|欠 费"},
     {Strength::decisive, &error_class::refused, scope::any & ~scope::throttled,
      "content filter|content policy|content management policy|content moderation|"
      "moderation blocked|requires moderation|was flagged|responsible ai|safety system|"
@@ -154,7 +154,8 @@ inline constexpr WordingRule WORDING_RULES[] = {
      "not enough rights|not allowed token|account inactive|account * suspended|"
      "account * deactivated|organization * disabled|organization * restricted|"
      "signature does not match|unrecognized client|location is not supported|unsupported country|"
-     "not available in your"},
+     "not available in your|"
+     "required scopes|no rights"},
     {Strength::specific, &error_class::permanent_target, scope::rejected | scope::server,
      "model not found|model * does not exist|model * not found|invalid model|unknown model|"
      "not a valid model|model identifier is invalid|decommissioned|unknown tool|tool * not found|"
@@ -163,8 +164,6 @@ inline constexpr WordingRule WORDING_RULES[] = {
      "blocked by the user|bot was kicked|user is deactivated|unsubscribed|inactive recipient|"
      "is archived|was archived|resource not found|resource missing|chat not found|"
      "channel not found|user not found|non existent"},
-    {Strength::specific, &error_class::rate_limited, scope::bad_request | scope::denied,
-     "try again in |retry after |retry in "},
     {Strength::specific, &error_class::transient, scope::rejected,
      "in progress|still running|still processing|being processed|another process|try again later|"
      "retry later|concurrent modification|concurrent update|concurrent request|"
@@ -173,7 +172,9 @@ inline constexpr WordingRule WORDING_RULES[] = {
     {Strength::specific, &error_class::invalid_request, scope::conflict | scope::server,
      "already exist|already own|already taken|duplicate key|unique constraint|merge conflict|"
      "is not supported|does not support|not declared in schema|unknown format|unsupported image|"
-     "invalid image|validation error|validation failed|invalid parameter"},
+     "invalid image|validation error|validation failed|invalid parameter|"
+     "is too large|too large to|is too long|is too big|exceeds the maximum|reduce the amount|"
+     "reduce the size|reduce the length|requires more * memory"},
     {Strength::specific, &error_class::invalid_request, scope::denied,
      "is not supported with|duplicate content|duplicate status|invalid parameter|"
      "validation error"},
@@ -183,6 +184,10 @@ inline constexpr WordingRule WORDING_RULES[] = {
      "out of * quota|usage limit"},
     {Strength::vague, &error_class::quota_exhausted, scope::rejected,
      "upgrade your plan|please upgrade|add credits|more credits|top up"},
+    {Strength::vague, &error_class::credential, scope::denied,
+     "access denied|not authorized|permission denied|have permission"},
+    {Strength::vague, &error_class::rate_limited, scope::bad_request | scope::denied,
+     "try again in |try again after |retry after |retry in "},
     {Strength::vague, &error_class::transient, scope::rejected,
      "is transient"},
     {Strength::vague, &error_class::rate_limited, scope::no_status,

@@ -56,7 +56,7 @@ std::optional<dl::Decision> decide(const JsonObject& line) {
 
 void print_json(const JsonObject::Member* id, const std::optional<dl::Decision>& decision) {
   std::string id_json = "null";
-  if (id != nullptr) id_json = id->type == JsonType::number ? id->text : support::to_text(id->text);
+  if (id != nullptr) id_json = id->type == JsonType::number ? id->text : support::quoted(id->text);
   if (!decision) {
     return fmt::print(
         R"({{"id":{},"action":"none","delay_ms":0,"reason":null,"class":"success","wait_ms":null}})"

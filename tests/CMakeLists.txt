@@ -15,26 +15,45 @@ target_compile_definitions(test_main INTERFACE
   BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
   SHARED_CASES_DIR="${PROJECT_SOURCE_DIR}/../shared/cases")
 
-# deadletter_tests(folder LINKS ... [NEEDS ...]) builds a folder's tests as one translation unit,
-# because parsing the headers is most of their compile time.
+# Parsing and optimising the headers is most of the tests' compile time.
+function(build_quickly target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang>:-O0>)
+endfunction()
+
+# deadletter_tests(folder LINKS ... [NEEDS ...] [LAUNCHER ...]) builds a folder's tests as one program.
 function(deadletter_tests folder)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "LINKS;NEEDS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "LINKS;NEEDS;LAUNCHER")
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
   deadletter_program(${folder}_tests SOURCES ${sources} LINKS test_main ${arg_LINKS} NEEDS ${arg_NEEDS})
   if(TARGET ${folder}_tests)
-    set_target_properties(${folder}_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-    target_compile_options(${folder}_tests PRIVATE $<$<AND:$<CONFIG:Release>,$<CXX_COMPILER_ID:GNU,Clang>>:-O0>)
+    build_quickly(${folder}_tests)
     if(arg_NEEDS)
       add_dependencies(${folder}_tests ${arg_NEEDS})
     endif()
-    add_test(NAME ${folder} COMMAND ${folder}_tests)
-    set_tests_properties(${folder} PROPERTIES TIMEOUT 600)
+    add_test(NAME ${folder} COMMAND ${arg_LAUNCHER} $<TARGET_FILE:${folder}_tests>)
+    set_tests_properties(${folder} PROPERTIES TIMEOUT 600 LABELS ${folder} SKIP_RETURN_CODE 77)
   endif()
 endfunction()
 
 deadletter_tests(core LINKS deadletter::deadletter)
 deadletter_tests(response LINKS deadletter::response)
-deadletter_tests(examples LINKS deadletter::response PkgConfig::httplib NEEDS decide http_retry)
+deadletter_tests(examples LINKS deadletter::response PkgConfig::httplib NEEDS decide http_retry simulate dlq tool_worker)
+
+deadletter_tests(gate LINKS deadletter::deadletter)
+deadletter_tests(queue LINKS open_store)
+
+# What every store must do. Each store's tests link it, and supply a scratch store.
+if(TARGET dlq AND TARGET tool_worker AND TARGET PkgConfig::httplib)
+  file(GLOB sources CONFIGURE_DEPENDS contract/*_test.cpp)
+  add_library(store_contract OBJECT ${sources})
+  target_include_directories(store_contract PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(store_contract PUBLIC test_main open_store PkgConfig::httplib)
+  build_quickly(store_contract)
+endif()
+deadletter_tests(sqlite LINKS store_contract NEEDS dlq tool_worker)
+deadletter_tests(postgres LINKS store_contract deadletter::postgres NEEDS dlq tool_worker
+  LAUNCHER ${CMAKE_CURRENT_SOURCE_DIR}/postgres/with-server)
 
 # It replaces operator new, so it cannot share a program with other tests.
 deadletter_program(allocation_test SOURCES allocation_test.cpp LINKS test_main deadletter::deadletter)
@@ -46,6 +65,10 @@ set_tests_properties(agent_loop PROPERTIES PASS_REGULAR_EXPRESSION
 add_test(NAME custom_classifier COMMAND custom_classifier)
 set_tests_properties(custom_classifier PROPERTIES PASS_REGULAR_EXPRESSION
   "dead_letter \\(card_stolen, permanent_error\\).*backoff")
+
+if(TARGET charge_once)
+  add_test(NAME charge_once COMMAND charge_once)
+endif()
 
 include(packaging/tests.cmake)
 include(packaging/sources.cmake)

@@ -2,6 +2,8 @@
 
 #include <deadletter/response.hpp>
 
+#include "examples/support/terminal.hpp"
+
 #include <curl/curl.h>
 
 #include <algorithm>
@@ -125,8 +127,7 @@ class HttpClient {
     List list{curl_slist_append(nullptr, "Content-Type: application/json"), &curl_slist_free_all};
     curl_slist_append(list.get(), "Expect:");  // do not wait for a 100 Continue
     if (request.idempotency_key.empty()) return list;
-    if (!std::ranges::all_of(request.idempotency_key,
-                             [](char c) { return c >= ' ' && c <= '~'; })) {
+    if (!is_printable_ascii(request.idempotency_key)) {
       throw std::invalid_argument{"an idempotency key must be printable ASCII"};
     }
     curl_slist_append(list.get(),

@@ -11,15 +11,18 @@
 
 namespace support {
 
+inline bool is_printable_ascii(std::string_view text) {
+  return std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; });
+}
+
 /// Text that is safe on a terminal: control characters and invalid UTF-8 become visible escapes.
 inline std::string printable(std::string_view text) {
-  if (std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; }))
-    return std::string{text};
-  const std::string quoted = fmt::format("{:?}", text);
+  if (is_printable_ascii(text)) return std::string{text};
+  const std::string debug = fmt::format("{:?}", text);
   std::string plain;
-  for (std::size_t i = 1; i + 1 < quoted.size(); ++i) {
-    if (quoted[i] == '\\' && (quoted[i + 1] == '"' || quoted[i + 1] == '\\')) ++i;
-    plain += quoted[i];
+  for (std::size_t i = 1; i + 1 < debug.size(); ++i) {
+    if (debug[i] == '\\' && (debug[i + 1] == '"' || debug[i + 1] == '\\')) ++i;
+    plain += debug[i];
   }
   return plain;
 }
@@ -29,6 +32,13 @@ using Json = nlohmann::ordered_json;
 /// JSON in pure ASCII, which is safe on a terminal too. Invalid UTF-8 becomes U+FFFD.
 inline std::string to_text(const Json& json) {
   return json.dump(-1, ' ', true, Json::error_handler_t::replace);
+}
+
+/// A JSON string.
+inline std::string quoted(std::string_view text) {
+  const bool plain = is_printable_ascii(text) && text.find('"') == std::string_view::npos &&
+                     text.find('\\') == std::string_view::npos;
+  return plain ? fmt::format("\"{}\"", text) : to_text(text);
 }
 
 /// Aligned columns for people.

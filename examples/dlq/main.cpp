@@ -1,0 +1,139 @@
+// The command line for a queue and its dead letters.
+
+#include "examples/dlq/enqueue.hpp"
+#include "examples/dlq/letters.hpp"
+#include "examples/dlq/show.hpp"
+#include "examples/dlq/stats.hpp"
+#include "examples/support/command_line.hpp"
+#include "examples/support/open_store.hpp"
+
+#include <memory>
+#include <optional>
+#include <string>
+
+namespace dl = deadletter;
+
+namespace {
+
+struct Request {
+  std::string db;
+  std::string file = "-";
+  std::string id;
+  dlq::Selection selection;
+  dl::ReplayOptions replay;
+  bool json = false;
+  bool prometheus = false;
+  bool reveal = false;
+};
+
+void describe(CLI::App& app, Request& request) {
+  app.require_subcommand(1)->fallthrough();
+  app.add_option("--db", request.db, "A SQLite file, or a postgresql:// URL")
+      ->required()
+      ->envname("DEADLETTER_DB");
+  const auto command = [&](const char* name, const char* help) {
+    CLI::App* added = app.add_subcommand(name, help);
+    added->add_flag("--json", request.json, "Print JSON");
+    return added;
+  };
+  const auto selecting = [&](const char* name, const char* help) {
+    CLI::App* added = command(name, help);
+    dl::LetterFilter& filter = request.selection.filter;
+    // An unset shell variable must not select everything.
+    const auto not_empty = [](const std::string& text) {
+      return text.empty() ? "must not be empty" : "";
+    };
+    added->add_option("--shape", filter.shape, "Only letters of this shape")->check(not_empty);
+    added->add_option("--class", filter.error_class, "Only letters of this error class")
+        ->check(not_empty);
+    added->add_option("--tool", filter.tool, "Only calls to this tool")->check(not_empty);
+    added->add_option("--limit", filter.limit, "At most this many, oldest first")
+        ->check(CLI::Range(0, 1'000'000'000));
+    return added;
+  };
+  const auto changing = [&](const char* name, const char* help) {
+    CLI::App* added = selecting(name, help);
+    added->add_option("id", request.selection.ids, "Task ids");
+    added->add_flag("--dry-run", request.replay.dry_run,
+                    "Say what would happen, and change nothing");
+    return added;
+  };
+
+  CLI::App* enqueue = command("enqueue", "Queue calls from JSON lines: all of them, or none");
+  enqueue->add_option("file", request.file, "Default: standard input");
+  enqueue->footer(R"(Each line is like
+  {"task_id":"call-17","tool":"charge","arguments":{"amount":500},"repeat":"keyed","messages":[]}
+"repeat" is safe, keyed or unsafe. "arguments" may be a string of JSON.
+Optional: "messages", "idempotency_key", "key_lifetime", "deadline" and "gate".)");
+  command("stats", "Count the calls in each state, and show outages")
+      ->add_flag("--prometheus", request.prometheus, "Print Prometheus text")
+      ->excludes("--json");
+  selecting("list", "List dead letters");
+  CLI::App* show =
+      command("show", "Show one call: what was sent, each attempt, and whether replay is safe");
+  show->add_option("id", request.id, "A task id")->required();
+  show->add_flag("--reveal", request.reveal, "Do not mask credentials");
+  command("poison", "Count dead letters by shape, replayed and discarded ones included");
+  CLI::App* replay = changing("replay", "Queue dead letters again");
+  replay->add_option_function<std::string>(
+      "--arguments", [&](const std::string& text) { request.replay.arguments = text; },
+      "New arguments, as JSON");
+  replay->add_flag("--force", request.replay.force,
+                   "Even if the call may already have taken effect");
+  changing("discard", "Delete dead letters for good");
+}
+
+void show(dl::Store& store, const Request& request) {
+  const std::optional<dl::CallRecord> record = dl::Queue{store}.find(request.id);
+  if (!record) throw std::runtime_error{request.id + ": there is no such call"};
+  const dlq::Show view{*record, dl::Inbox{store}.replay({&*record, 1}, {.dry_run = true})[0],
+                       request.reveal};
+  request.json ? view.print_json() : view.print_for_people(store.now());
+}
+
+int replay(dl::Store& store, const Request& request) {
+  if (const std::optional<std::string>& arguments = request.replay.arguments) {
+    dl::detail::require(dl::detail::is_json(*arguments), "--arguments is not valid JSON");
+    dl::detail::require(arguments->find("[redacted]") == std::string::npos,
+                        "--arguments holds a masked value: copy it from show --reveal");
+  }
+  return dlq::act_on(store, request.selection,
+                     request.replay.dry_run ? "would be replayed" : "replayed", request.json,
+                     [&](dlq::Page page) { return dl::Inbox{store}.replay(page, request.replay); });
+}
+
+int execute(std::string_view command, const Request& request) {
+  if (command == "enqueue") return dlq::enqueue(request.db, request.file, request.json);
+  const std::unique_ptr<dl::Store> store = support::open_store(request.db, false);
+  const dl::Inbox inbox{*store};
+  if (command == "replay") return replay(*store, request);
+  if (command == "discard") {
+    return dlq::act_on(*store, request.selection,
+                       request.replay.dry_run ? "would be discarded" : "discarded", request.json,
+                       [&](dlq::Page page) { return inbox.discard(page, request.replay.dry_run); });
+  }
+  if (command == "list")
+    dlq::list(inbox, request.selection, request.json);
+  else if (command == "show")
+    show(*store, request);
+  else if (command == "poison")
+    dlq::print_poison(inbox.poison(), request.json);
+  else if (request.json)
+    dlq::print_stats_json(store->stats());
+  else if (request.prometheus)
+    dlq::print_stats_prometheus(store->stats());
+  else
+    dlq::print_stats_table(store->stats());
+  return 0;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  Request request;
+  CLI::App app{
+      "Queues tool calls, and inspects, replays or discards those that were dead-lettered."};
+  describe(app, request);
+  return support::run(app, argc, argv,
+                      [&] { return execute(app.get_subcommands()[0]->get_name(), request); });
+}

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <deadletter/decision/time.hpp>
+#include <deadletter/policy/error_class.hpp>
+#include <deadletter/policy/reason.hpp>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace deadletter {
+
+enum class AlertKind : std::uint8_t { dead_letter, hold_started, hold_ended };
+
+[[nodiscard]] constexpr std::string_view to_string(AlertKind kind) noexcept {
+  if (kind == AlertKind::dead_letter) return "dead_letter";
+  return kind == AlertKind::hold_started ? "hold_started" : "hold_ended";
+}
+
+/// News for a person. It carries no arguments or messages, and its error is scrubbed.
+struct Alert {
+  /// The same if the alert is delivered again.
+  std::int64_t id = 0;
+  AlertKind kind = AlertKind::dead_letter;
+  TimePoint time{};
+  /// The tool, or for a hold its gate key.
+  std::string tool{};
+  ErrorClass error_class{};
+  std::string error{};
+
+  // Only for a dead letter:
+  std::string task_id{};
+  Reason reason = Reason::outage;
+  std::string shape{};
+  /// How often this shape has been dead-lettered, this time included.
+  std::int64_t count = 0;
+};
+
+}  // namespace deadletter

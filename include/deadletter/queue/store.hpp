@@ -1,0 +1,221 @@
+#pragma once
+
+// What a store must do. It keeps rows, and holds no policy. tests/contract/ is the same
+// contract as tests.
+
+#include <deadletter/decision/time.hpp>
+#include <deadletter/queue/alert.hpp>
+#include <deadletter/queue/tool_call.hpp>
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <stdexcept>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace deadletter {
+
+enum class State : std::uint8_t { queued, running, done, dead };
+
+[[nodiscard]] constexpr std::string_view to_string(State state) noexcept {
+  constexpr std::array names{"queued", "running", "done", "dead"};
+  return names[static_cast<std::size_t>(state)];
+}
+
+class StoreError : public std::runtime_error {
+ public:
+  StoreError(const std::string& what, bool temporary)
+      : runtime_error(what), temporary_(temporary) {}
+
+  /// The store was locked or unreachable, and the same operation may succeed later.
+  [[nodiscard]] bool temporary() const noexcept { return temporary_; }
+
+ private:
+  bool temporary_;
+};
+
+/// A task id is already in use for another tool or other arguments.
+class TaskConflict : public std::invalid_argument {
+ public:
+  TaskConflict(std::size_t index, const std::string& task_id)
+      : invalid_argument("task_id " + task_id +
+                         " already names a call with another tool or other arguments"),
+        index_(index) {}
+
+  /// The call's position among those given.
+  [[nodiscard]] std::size_t index() const noexcept { return index_; }
+
+ private:
+  std::size_t index_;
+};
+
+struct Hold {
+  std::string gate;
+  TimePoint since;
+};
+
+struct Stats {
+  TimePoint now{};
+  std::int64_t queued = 0;
+  std::int64_t running = 0;
+  std::int64_t done = 0;
+  std::int64_t dead = 0;
+  /// Alerts not yet delivered.
+  std::int64_t alerts = 0;
+  std::optional<TimePoint> oldest_queued{};
+  std::optional<TimePoint> oldest_letter{};
+  std::vector<Hold> holds{};
+};
+
+/// How often one fault has been dead-lettered. Replays and discards do not lower it.
+struct ShapeCount {
+  std::string shape;
+  std::string tool;
+  ErrorClass error_class;
+  /// The latest example.
+  std::string error;
+  std::int64_t count;
+  TimePoint first_time;
+  TimePoint last_time;
+};
+
+namespace store {
+
+/// One version of one row. A claim or a write makes a new version, which fences out the old.
+struct Ref {
+  std::int64_t id = 0;
+  std::int64_t version = 0;
+};
+
+struct Row {
+  Ref ref{};
+  /// Its key is always filled in, and its gate key never: that is part of `line`.
+  ToolCall call{"", "", "", Repeat::unsafe};
+  State state = State::queued;
+  /// Queued rows wait in lines, each in order of `due`.
+  std::string line{};
+  /// When a queued row may run, or when a done or dead one became so.
+  TimePoint due{};
+  TimePoint queued_at{};
+  TimePoint claimed_at{};
+  std::string history{};
+  std::string result{};
+  std::string shape{};
+};
+
+struct NewRow {
+  const ToolCall* call;
+  /// Equal for calls that are the same. It is the key too, unless the call has its own.
+  std::string digest;
+  std::string line;
+  std::string history{};
+  /// If given, the row starts out dead.
+  std::optional<Alert> alert{};
+};
+
+enum class Order : std::uint8_t { oldest, newest, random };
+
+struct Pick {
+  std::string line;
+  std::size_t limit = 1;
+  Order order = Order::oldest;
+  TimePoint due_by = (TimePoint::max)();
+  TimePoint queued_by = (TimePoint::max)();
+};
+
+struct Change {
+  Ref ref{};
+  /// A running row accepts its holder's write only during the lease, and another's only after it.
+  bool by_holder = true;
+  State state = State::queued;
+  std::string line{};
+  TimePoint due{};
+  /// If empty, the stored history stays.
+  std::string history{};
+  std::string result{};
+  /// Also sets `queued_at` to `due`, and clears the deadline.
+  bool afresh = false;
+  /// With a `key`, `arguments` replace the stored ones.
+  std::string key{};
+  std::string arguments{};
+  /// Stored with the change, and counted under its shape.
+  std::optional<Alert> alert{};
+};
+
+/// Selects rows, in order of id unless `due_by` is given. An empty field selects all.
+struct Query {
+  std::optional<State> state{};
+  std::string task_id{};
+  std::string shape{};
+  std::string tool{};
+  std::string error_class{};
+  std::optional<TimePoint> due_by{};
+  bool lease_lapsed = false;
+  std::int64_t after_id = 0;
+  std::size_t limit = 1;
+  /// Also read the arguments, the messages and the result.
+  bool with_payload = false;
+};
+
+/// What a worker needs to know each round. Its cost does not grow with the backlog.
+struct Survey {
+  struct Head {
+    std::string line;
+    TimePoint due;
+  };
+
+  TimePoint now{};
+  /// The front of each line, in order of line.
+  std::vector<Head> heads{};
+  std::optional<TimePoint> first_lease_end{};
+  bool has_alerts = false;
+  std::vector<Hold> holds{};
+};
+
+}  // namespace store
+
+/// Each operation is atomic, durable when it returns, safe to call from any thread, and timed by
+/// the store's own clock. It throws StoreError if it cannot be done.
+class Store {
+ public:
+  Store() = default;
+  Store(const Store&) = delete;
+  Store& operator=(const Store&) = delete;
+  virtual ~Store() = default;
+
+  /// Adds the rows whose task ids are new, and returns how many. If an id is known under another
+  /// digest, it adds none and throws TaskConflict.
+  virtual std::size_t insert(std::span<const store::NewRow> rows) = 0;
+  /// Leases queued rows, and returns them with their arguments but not their messages.
+  virtual std::vector<store::Row> claim(std::span<const store::Pick> picks, Milliseconds lease) = 0;
+  // These three return, for each row, whether the fence let it through.
+  virtual std::vector<bool> renew(std::span<const store::Ref> rows, Milliseconds lease) = 0;
+  virtual std::vector<bool> write(std::span<const store::Change> changes) = 0;
+  virtual std::vector<bool> erase(std::span<const store::Ref> rows) = 0;
+
+  /// Leases alerts that nobody else is delivering.
+  virtual std::vector<Alert> claim_alerts(std::size_t limit, Milliseconds lease) = 0;
+  /// Deletes the first `delivered` alerts, and returns the rest to the back of their line.
+  virtual void settle_alerts(std::span<const Alert> alerts, std::size_t delivered) = 0;
+  /// Records the start or end of a hold and stores its alert, unless it is recorded already.
+  virtual void mark_hold(const Alert& alert) = 0;
+
+  virtual TimePoint now() = 0;
+  virtual std::vector<store::Row> read(const store::Query& query) = 0;
+  virtual store::Survey survey() = 0;
+  virtual Stats stats() = 0;
+  /// The commonest first.
+  virtual std::vector<ShapeCount> shapes() = 0;
+
+  /// Until stopped, calls `wake` when calls may have been queued. It may miss some: workers also
+  /// poll.
+  virtual void watch(const std::stop_token& stop, const std::function<void()>& wake) = 0;
+};
+
+}  // namespace deadletter

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "tests/support/queue.hpp"
+
+/// The path or URL of a new, empty store. Each store's tests define it.
+std::string scratch_store(const TempDir& folder);
+
+struct Scratch {
+  TempDir folder;
+  std::string where = scratch_store(folder);
+  std::unique_ptr<dl::Store> owned = support::open_store(where, true);
+  dl::Store& store = *owned;
+  dl::Queue queue{store};
+  dl::Inbox inbox{store};
+
+  [[nodiscard]] dl::CallRecord record(std::string_view task_id) const {
+    return queue.find(task_id).value();
+  }
+
+  std::vector<dl::store::Row> claim(std::size_t limit, dl::Milliseconds lease = 1h,
+                                    dl::store::Order order = {}) {
+    return store.claim(std::array{dl::store::Pick{"Ftool", limit, order}}, lease);
+  }
+  bool write(const dl::store::Change& change) { return store.write({&change, 1}).at(0); }
+
+  void park(const dl::ToolCall& call, const dl::Error& error) {
+    queue.enqueue(call);
+    dl::Worker{store, fail_with(error), impatient(1)}.run_until_idle();
+  }
+};

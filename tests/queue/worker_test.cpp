@@ -1,0 +1,235 @@
+#include <deadletter/store/sqlite.hpp>
+
+#include "tests/support/queue.hpp"
+
+namespace {
+
+/// A store whose clock the test can move.
+struct Warped {
+  TempDir folder;
+  std::atomic<dl::Milliseconds> warp{};
+  dl::SqliteStore store{
+      folder / "db", {.clock = [this] { return std::chrono::system_clock::now() + warp.load(); }}};
+  dl::Queue queue{store};
+  dl::Inbox inbox{store};
+
+  [[nodiscard]] dl::CallRecord record(std::string_view task_id) const {
+    return queue.find(task_id).value();
+  }
+
+  /// Runs a worker, and stops it during its `count`th attempt.
+  void attempt(int count, const dl::Handler& handler, dl::WorkerOptions options = {}) {
+    std::stop_source stop;
+    dl::Worker{store,
+               [&](const dl::Delivery& call) {
+                 if (--count == 0) stop.request_stop();
+                 return handler(call);
+               },
+               std::move(options)}
+        .run_until_idle(stop.get_token());
+  }
+};
+
+}  // namespace
+
+TEST_CASE_METHOD(Warped, "a wait is scheduled, not slept, and an idle worker wakes for it") {
+  dl::Worker worker{store, [](const dl::Delivery& call) -> dl::Outcome {
+                      if (call.task_id == "slow" && call.attempt == 1)
+                        return dl::HttpError{.status = 429, .wait = 1h};
+                      return dl::Outcome::success(call.task_id);
+                    }};
+  const std::jthread running = in_background(worker);
+  queue.enqueue(std::array{call_named("slow"), call_named("quick")});
+  CHECK(queue.wait("quick", 2min).value().result == "quick");
+  CHECK(queue.wait("slow", 10ms).value().state == dl::State::queued);
+  CHECK_FALSE(queue.wait("absent", 2min));
+  warp = 2h;
+  CHECK(queue.wait("slow", 2min).value().result == "slow");
+}
+
+TEST_CASE_METHOD(
+    Warped, "age starts at the first claim, and a clock step neither strands nor ages a call") {
+  queue.enqueue(call_named("a"));
+  warp = GENERATE(as<dl::Milliseconds>{}, 24h, -24h);
+  attempt(1, fail_with(dl::HttpError{503}));
+  CHECK(record("a").history.attempts.first_seen > store.now() - 1h);
+  warp = warp.load() + 24h;
+  attempt(1, fail_with(dl::HttpError{503}));
+  CHECK(record("a").history.attempts.held > 23h);
+}
+
+TEST_CASE_METHOD(Warped, "an old letter is replayed with attempts and age afresh") {
+  dl::Attempts attempts{.count = 40, .first_seen = store.now() - 7h};
+  const dl::Decision decision =
+      attempts.fail(dl::RetryDecider{}, dl::HttpError{503}, {dl::Repeat::keyed});
+  REQUIRE(decision.reason == dl::Reason::attempts_and_age);
+  inbox.park(call_named("a"), attempts, decision);
+  REQUIRE(inbox.replay("a"));
+  attempt(1, fail_with(dl::HttpError{503}));
+  CHECK(record("a").state == dl::State::queued);
+  CHECK(record("a").history.attempts.count == 1);
+  CHECK(record("a").history.attempts.errors.size() == 2);
+  CHECK(record("a").call.idempotency_key == dl::idempotency_key(call_named("a")));
+}
+
+TEST_CASE_METHOD(Warped, "nothing is sent past its key's lifetime or its deadline") {
+  queue.enqueue(call_named("doubt"));
+  attempt(1, fail_with(dl::HttpError{504}));
+  dl::ToolCall late = call_named("late");
+  late.deadline = store.now() + 1h;
+  queue.enqueue(late);
+  warp = 25h;
+  dl::Worker{store, succeed}.run_until_idle();
+  CHECK(record("doubt").history.reason == dl::Reason::outcome_unknown);
+  CHECK(record("late").history.reason == dl::Reason::deadline);
+  CHECK(contains(inbox.replay("doubt").refusal, "expired"));
+  REQUIRE(inbox.replay("late"));
+  dl::Worker{store, succeed}.run_until_idle();
+  CHECK(record("late").state == dl::State::done);
+}
+
+TEST_CASE_METHOD(Warped,
+                 "one repair only, even across a restart, with both sets of arguments kept") {
+  dl::ToolCall call = call_named("a");
+  call.messages = "[1]";
+  queue.enqueue(call);
+  int repairs = 0;
+  const dl::WorkerOptions options{.repair = [&](const dl::ToolCall& whole, std::string_view error) {
+    return fmt::format(R"({{"turn":{},"why":"{}","n":{}}})", whole.messages, error, ++repairs);
+  }};
+  attempt(1, fail_with(dl::HttpError{422}), options);
+  attempt(9, fail_with(dl::HttpError{422}), options);
+  const dl::CallRecord letter = inbox.show("a").value();
+  CHECK(letter.call.arguments == R"({"turn":[1],"why":"HTTP 422","n":1})");
+  CHECK(letter.history.earlier_arguments == std::vector{call.arguments});
+  CHECK(letter.call.idempotency_key != dl::idempotency_key(call));
+}
+
+TEST_CASE_METHOD(Warped, "a repair that declines or changes nothing parks the call") {
+  const auto answer = GENERATE(as<std::optional<std::string>>{}, std::nullopt, R"({ "id": "a" })");
+  queue.enqueue(call_named("a"));
+  attempt(9, fail_with(dl::HttpError{422}),
+          {.repair = [&](const dl::ToolCall&, std::string_view) { return answer; }});
+  CHECK(record("a").history.reason == dl::Reason::permanent_error);
+  CHECK(record("a").history.attempts.count == 1);
+}
+
+TEST_CASE_METHOD(Warped,
+                 "a handler that outlasts its lease keeps it, and one that loses it is told") {
+  queue.enqueue(call_named("a"));
+  std::atomic<int> runs = 0;
+  bool renewed = false;
+  bool told = false;
+  dl::Worker{store,
+             [&](const dl::Delivery& call) {
+               if (++runs > 1) return dl::Outcome::success("second");
+               const dl::TimePoint first_end = store.survey().first_lease_end.value();
+               renewed = eventually([&] { return store.now() > first_end; }) &&
+                         !call.lease_lost() && runs == 1;
+               warp = 1h;
+               told = eventually(call.lease_lost);
+               return dl::Outcome::success("first");
+             },
+             {.threads = 2, .lease = 1500ms}}
+      .run_until_idle();
+  CHECK(renewed);
+  CHECK(told);
+  CHECK(record("a").result == "second");
+}
+
+TEST_CASE_METHOD(Warped, "a batch is not kept waiting behind a slow neighbour") {
+  queue.enqueue(calls_named("c", 600));
+  bool others_finished = false;
+  dl::Worker rescuer{store, succeed};
+  dl::Worker{store,
+             [&](const dl::Delivery& call) {
+               if (call.task_id != "c300") return succeed(call);
+               const std::jthread running = in_background(rescuer);
+               others_finished = eventually([&] { return queue.stats().done == 599; });
+               return succeed(call);
+             }}
+      .run_until_idle();
+  CHECK(others_finished);
+}
+
+TEST_CASE_METHOD(Warped, "unsafe calls are never claimed ahead") {
+  queue.enqueue(calls_named("quick", 100));
+  queue.enqueue(calls_named("c", 200, dl::Repeat::unsafe));
+  std::size_t most_claimed = 0;
+  dl::Worker{store,
+             [&](const dl::Delivery& call) {
+               const auto rows = store.read({.state = dl::State::running, .limit = 999});
+               const auto unsafe = std::ranges::count(
+                   rows, dl::Repeat::unsafe, [](const auto& row) { return row.call.repeat.value; });
+               most_claimed = std::max(most_claimed, static_cast<std::size_t>(unsafe));
+               return succeed(call);
+             }}
+      .run_until_idle();
+  CHECK(most_claimed == 1);
+}
+
+TEST_CASE_METHOD(Warped, "a stop records what ran, and gives back the rest unmarked") {
+  queue.enqueue(calls_named("c", 2000));
+  std::atomic<int> runs = 0;
+  attempt(500, [&](const dl::Delivery& call) { return ++runs, succeed(call); });
+  CHECK(queue.stats().done == runs);
+  CHECK(queue.stats().queued == 2000 - runs);
+  CHECK(record("c1999").history.attempts.errors.empty());
+}
+
+TEST_CASE_METHOD(Warped, "many threads run each call once, and deliver each alert") {
+  queue.enqueue(calls_named("c", 1000));
+  std::atomic<int> runs = 0;
+  std::atomic<int> alerts = 0;
+  dl::Worker{store,
+             [&](const dl::Delivery& call) -> dl::Outcome {
+               ++runs;
+               if (call.task_id.ends_with('7')) return dl::HttpError{400};
+               return succeed(call);
+             },
+             {.threads = 8, .on_alert = [&](const dl::Alert&) { return ++alerts > 0; }}}
+      .run_until_idle();
+  CHECK(runs == 1000);
+  CHECK(alerts == 100);
+  CHECK(contains(complaint_of([&] { dl::Worker{store, succeed, {.threads = 0}}; }), "threads"));
+}
+
+TEST_CASE_METHOD(Warped, "a hold spares other tools, and outlives its worker") {
+  queue.enqueue(calls_named("held", 500, dl::Repeat::keyed, "down"));
+  std::atomic<int> failures = 0;
+  const auto partly_down = [&](const dl::Delivery& call) -> dl::Outcome {
+    if (call.tool != "down") return succeed(call);
+    return ++failures, dl::HttpError{503};
+  };
+  {
+    dl::Worker worker{store, partly_down};
+    const std::jthread running = in_background(worker);
+    REQUIRE(eventually([&] { return !queue.stats().holds.empty(); }));
+    queue.enqueue(calls_named("free", 100));
+    CHECK(eventually([&] { return queue.stats().done == 100; }));
+  }
+  CHECK(failures < 30);
+  failures = 0;
+  attempt(2, partly_down);  // a restart: only probes go
+  CHECK(failures == 2);
+  CHECK(record("held499").history.attempts.count == 1);
+
+  dl::Worker{store, succeed}.run_until_idle();
+  const std::vector<dl::Alert> alerts = take_alerts(store);
+  REQUIRE(alerts.size() == 2);
+  CHECK((alerts[0].kind == dl::AlertKind::hold_started && alerts[0].error == "HTTP 503"));
+  CHECK(alerts[1].kind == dl::AlertKind::hold_ended);
+  CHECK(queue.stats().done == 600);
+}
+
+TEST_CASE_METHOD(Warped, "calls held past the limit are parked as outage, and newer ones are not") {
+  queue.enqueue(calls_named("old", 600));
+  store.mark_hold({.kind = dl::AlertKind::hold_started, .tool = "tool"});
+  warp = 73h;
+  queue.enqueue(call_named("new"));
+  dl::Worker worker{store, fail_with(dl::HttpError{503})};
+  const std::jthread running = in_background(worker);
+  CHECK(eventually([&] { return queue.stats().dead == 600; }));
+  CHECK(record("old599").history.reason == dl::Reason::outage);
+  CHECK(record("new").state != dl::State::dead);
+}

@@ -19,3 +19,5 @@ endif()
 deadletter_program(dlq SOURCES dlq/main.cpp LINKS open_store CLI11::CLI11)
 deadletter_program(tool_worker SOURCES tool_worker.cpp LINKS open_store CURL::libcurl CLI11::CLI11)
 deadletter_program(simulate SOURCES simulate/main.cpp LINKS deadletter::response CLI11::CLI11)
+deadletter_program(sqs_consumer SOURCES sqs_consumer/main.cpp
+  LINKS aws_sdk deadletter::sqs open_store CURL::libcurl CLI11::CLI11)

@@ -3,8 +3,9 @@
 #include <deadletter/queue.hpp>
 
 #include "examples/support/command_line.hpp"
-#include "examples/support/http_client.hpp"
 #include "examples/support/open_store.hpp"
+#include "examples/support/post_call.hpp"
+#include "examples/support/retry_settings.hpp"
 #include "examples/support/signals.hpp"
 #include "examples/support/timestamp.hpp"
 
@@ -26,9 +27,7 @@ struct Settings {
   std::string alert_url;
   bool until_idle = false;
   int threads = 4;
-  int max_attempts = dl::DEFAULT_MAX_ATTEMPTS;
-  dl::Milliseconds min_age = dl::DEFAULT_MIN_AGE_SECONDS;
-  dl::Milliseconds backoff = 1s;
+  support::RetrySettings retry;
   dl::Milliseconds lease = 30s;
   dl::Milliseconds timeout = 30s;
 };
@@ -50,24 +49,10 @@ void log_trouble(std::string_view message) {
   log(fmt::format("{}; trying again", message));
 }
 
-/// Why the call cannot be put in a request, if it cannot.
-const char* unsendable(const dl::Delivery& call) {
-  // Escaping is not enough: proxies decode %2F and resolve "..".
-  if (call.tool == "." || call.tool.find("..") != std::string::npos ||
-      call.tool.find_first_of(std::string_view{"/\\\0", 3}) != std::string::npos) {
-    return "the tool's name is not one segment of a URL's path";
-  }
-  if (!support::is_printable_ascii(call.idempotency_key))
-    return "the idempotency key is not printable ASCII";
-  return dl::detail::is_json(call.arguments) ? nullptr : "the arguments are not valid JSON";
-}
-
 dl::Outcome send(const Settings& settings, const dl::Delivery& call) {
-  if (const char* why = unsendable(call))
-    return dl::ToolError{{dl::error_class::invalid_request}, why};
   thread_local support::HttpClient client{settings.url};
-  return client.post(
-      {call.tool, call.arguments, call.idempotency_key, settings.timeout, call.lease_lost});
+  return support::post_call(
+      client, {call.tool, call.arguments, call.idempotency_key, settings.timeout, call.lease_lost});
 }
 
 std::string to_json(const dl::Alert& alert) {
@@ -127,11 +112,7 @@ int work(const Settings& settings) {
       return reply.has_value();
     };
   }
-  const dl::RetryDecider decider{
-      dl::AttemptAndAgeDeadLetterPolicy{settings.max_attempts,
-                                        std::chrono::ceil<std::chrono::seconds>(settings.min_age)},
-      dl::ExponentialBackoff{settings.backoff,
-                             std::max<dl::Milliseconds>(settings.backoff, 15min)}};
+  const dl::RetryDecider decider = settings.retry.decider();
 
   const std::unique_ptr<dl::Store> store = support::open_store(settings.db, true);
   std::atomic<long> attempts = 0;
@@ -163,12 +144,7 @@ int main(int argc, char** argv) {
   app.add_option("--alert-url", settings.alert_url, "Where to POST each alert, as JSON");
   app.add_flag("--until-idle", settings.until_idle, "Exit once no call or alert is waiting");
   app.add_option("--threads", settings.threads, "How many calls run at once");
-  app.add_option("--max-attempts", settings.max_attempts,
-                 "Dead-letter after this many failures...");
-  support::add_duration(app, "--min-age", settings.min_age,
-                        "...but only once the call is this old");
-  support::add_duration(app, "--backoff", settings.backoff,
-                        "The first delay; it doubles up to 15 min");
+  settings.retry.add_to(app);
   support::add_duration(app, "--lease", settings.lease,
                         "How long until a dead worker's calls are taken up");
   support::add_duration(app, "--timeout", settings.timeout, "The limit on each request");

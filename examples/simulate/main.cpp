@@ -3,6 +3,7 @@
 #include "examples/simulate/chart.hpp"
 #include "examples/simulate/scenario.hpp"
 #include "examples/support/command_line.hpp"
+#include "examples/support/retry_settings.hpp"
 #include "examples/support/terminal.hpp"
 
 #include <algorithm>
@@ -22,9 +23,7 @@ struct Request {
   simulate::Scenario scenario;
   simulate::Setup setup;
   dl::GateOptions gate;
-  int max_attempts = dl::DEFAULT_MAX_ATTEMPTS;
-  dl::Milliseconds min_age = dl::DEFAULT_MIN_AGE_SECONDS;
-  dl::Milliseconds backoff = 1s;
+  support::RetrySettings retry;
   bool json = false;
   std::string svg;
 };
@@ -50,10 +49,7 @@ void describe(CLI::App& app, Request& request) {
   app.option_defaults()->group("Your settings");
   app.add_option("--threads", request.setup.threads, "How many calls run at once")
       ->check(CLI::Range(1, 100'000));
-  app.add_option("--max-attempts", request.max_attempts, "Dead-letter after this many failures...")
-      ->check(CLI::Range(1, 1000));
-  add_duration(app, "--min-age", request.min_age, "...but only once the call is this old");
-  add_duration(app, "--backoff", request.backoff, "The first delay; it doubles up to 15 min");
+  request.retry.add_to(app);
   const auto set_repeat = [&](const std::string& name) {
     request.setup.terms.repeat = static_cast<dl::Repeat>(
         std::ranges::find(dl::detail::REPEAT_NAMES, name) - dl::detail::REPEAT_NAMES.begin());
@@ -76,13 +72,14 @@ void check(const Request& request) {
   using dl::detail::require;
   const simulate::Scenario& scenario = request.scenario;
   for (const dl::Milliseconds span :
-       {scenario.every, scenario.outage, scenario.after, request.min_age, request.gate.hold_limit,
-        request.setup.latency}) {
+       {scenario.every, scenario.outage, scenario.after, request.retry.min_age,
+        request.gate.hold_limit, request.setup.latency}) {
     require(span <= std::chrono::days{30}, "no duration may be over 30 days");
   }
+  require(request.retry.max_attempts <= 1000, "--max-attempts must be at most 1000");
   require(scenario.every > 0ms && request.setup.latency > 0ms,
           "--every and --latency must be positive");
-  require(request.backoff > 0ms && request.backoff <= 15min,
+  require(request.retry.backoff > 0ms && request.retry.backoff <= 15min,
           "--backoff must be from 1 ms to 15 min");
   require((scenario.outage + scenario.after) / scenario.every <= 1'000'000,
           "that is over the limit of a million calls: raise --every");
@@ -90,10 +87,7 @@ void check(const Request& request) {
 
 std::vector<Contender> compare(const Request& request) {
   const dl::Seed seed = request.setup.seed;
-  const simulate::Rule ours = simulate::rule_of(dl::RetryDecider{
-      dl::AttemptAndAgeDeadLetterPolicy{request.max_attempts,
-                                        std::chrono::ceil<std::chrono::seconds>(request.min_age)},
-      dl::ExponentialBackoff{request.backoff}, seed});
+  const simulate::Rule ours = simulate::rule_of(request.retry.decider(seed));
   const auto contender = [&](std::string name, simulate::Rule rule,
                              std::optional<dl::GateOptions> gate = {}) {
     simulate::Setup setup = request.setup;

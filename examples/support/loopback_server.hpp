@@ -17,8 +17,12 @@ class LoopbackServer {
     std::signal(SIGPIPE, SIG_IGN);
     server_.new_task_queue = [threads] { return new httplib::ThreadPool{threads}; };
     server_.set_tcp_nodelay(true).set_keep_alive_timeout(1).set_keep_alive_max_count(1'000'000);
+    // cpp-httplib's backlog of 5 would make many clients that connect at once wait for seconds.
+    socket_t listener = -1;
+    server_.set_socket_options([&listener](socket_t socket) { listener = socket; });
     server_.Post(".*", std::move(handler));
     port_ = server_.bind_to_any_port("127.0.0.1");
+    ::listen(listener, SOMAXCONN);
     thread_ = std::jthread{[this] { server_.listen_after_bind(); }};
     while (!server_.is_running()) std::this_thread::yield();
   }

@@ -71,11 +71,8 @@ struct Attempts {
                               TimePoint now = std::chrono::system_clock::now()) {
     start(now);
     std::string text = describe(error);
-    const Decision decision = decider.decide(
-        FailureRecord<E>{std::move(error), ++count, detail::later(first_seen.value_or(now), held),
-                         now, terms.deadline, terms.repeat, terms.key_lifetime, key_first_used,
-                         outcome_unknown, terms.repair && !repaired});
-    note({0, now, decision.error_class, std::move(text), decision.outcome_unknown});
+    const Decision decision = decider.decide(next_record(std::move(error), terms, now));
+    note({++count, now, decision.error_class, std::move(text), decision.outcome_unknown});
     if (decision.reason == Reason::repair) {
       repaired = true;
       key_first_used.reset();  // new arguments need a new key
@@ -83,9 +80,25 @@ struct Attempts {
     return decision;
   }
 
-  /// Adds a failure to the history without counting it or deciding anything. It is given its `n`.
+  /// What a decider needs to know about the next failure.
+  template <std::movable E>
+  [[nodiscard]] FailureRecord<E> next_record(E error, const CallTerms& terms, TimePoint now) const {
+    return {std::move(error),
+            count + 1,
+            detail::later(first_seen.value_or(now), held),
+            now,
+            terms.deadline,
+            terms.repeat,
+            terms.key_lifetime,
+            key_first_used,
+            outcome_unknown,
+            terms.repair && !repaired};
+  }
+
+  /// Adds a failure to the history without counting it or deciding anything.
   void note(FailedAttempt failure) {
-    failure.n = errors.empty() ? 1 : errors.back().n + 1;
+    if (const int next = errors.empty() ? 1 : errors.back().n + 1; failure.n < next)
+      failure.n = next;
     if (failure.error.size() > MAX_ERROR_SIZE) {
       failure.error = std::string{detail::clip(failure.error, MAX_ERROR_SIZE)};
     }

@@ -7,7 +7,7 @@
 
 namespace deadletter {
 
-/// Why a call goes on, or stops.
+/// Why a call goes on, or stops. The numbers are stored, so a new reason goes at the end.
 enum class Reason : std::uint8_t {
   retry,             ///< Nothing says stop.
   repair,            ///< Try once more, with new arguments.
@@ -19,12 +19,14 @@ enum class Reason : std::uint8_t {
   cancelled,         ///< The caller asked the loop to stop.
   crashed,           ///< It keeps killing its worker.
   outage,            ///< It was held past the outage gate's limit.
+  queue_limit,       ///< A broker's own limit was about to end it.
 };
 
 namespace detail {
-inline constexpr std::array<std::string_view, 10> REASON_NAMES{
-    "retry",    "repair",          "permanent_error", "attempts_and_age", "do_not_retry",
-    "deadline", "outcome_unknown", "cancelled",       "crashed",          "outage"};
+inline constexpr std::array<std::string_view, 11> REASON_NAMES{
+    "retry",        "repair",   "permanent_error", "attempts_and_age",
+    "do_not_retry", "deadline", "outcome_unknown", "cancelled",
+    "crashed",      "outage",   "queue_limit"};
 }  // namespace detail
 
 [[nodiscard]] constexpr std::string_view to_string(Reason reason) noexcept {

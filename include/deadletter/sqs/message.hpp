@@ -1,0 +1,79 @@
+#pragma once
+
+#include <deadletter/decision/attempts.hpp>
+#include <deadletter/decision/decision.hpp>
+#include <deadletter/sqs/queue_settings.hpp>
+
+#include <chrono>
+#include <cstddef>
+#include <limits>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace deadletter::sqs {
+
+/// The message attribute in which a producer puts the idempotency key. A redrive keeps attributes
+/// and changes the message id, so the id is never used as a key.
+inline constexpr std::string_view KEY_ATTRIBUTE = "idempotency_key";
+/// The message attribute that says, as JSON, why a message was parked.
+inline constexpr std::string_view NOTE_ATTRIBUTE = "deadletter";
+
+/// What a receive says about a message.
+struct Message {
+  /// Must include ApproximateReceiveCount, ApproximateFirstReceiveTimestamp and SentTimestamp.
+  Attributes system_attributes{};
+  /// Every one of them. A binary one may be given with an empty value.
+  Attributes message_attributes{};
+  /// The bytes of its body and message attributes, as SQS counts them.
+  std::size_t size = 0;
+  TimePoint received_at = std::chrono::system_clock::now();
+
+  [[nodiscard]] int receive_count() const {
+    constexpr std::string_view name = "ApproximateReceiveCount";
+    return static_cast<int>(detail::whole_number(system_attributes.find(name), name, 1,
+                                                 std::numeric_limits<int>::max()));
+  }
+
+  [[nodiscard]] TimePoint timestamp(std::string_view name) const {
+    constexpr Milliseconds latest = std::chrono::years{250};
+    return TimePoint{
+        Milliseconds{detail::whole_number(system_attributes.find(name), name, 0, latest.count())}};
+  }
+};
+
+[[nodiscard]] inline std::optional<std::string> idempotency_key(const Message& message) {
+  const std::string_view key = message.message_attributes.find(KEY_ATTRIBUTE).value_or("");
+  return key.empty() ? std::nullopt : std::optional<std::string>{key};
+}
+
+/// The call's history before this receive. SQS keeps no errors, so any earlier receive may have
+/// taken effect. Ask the result for an `obstacle` before sending the call.
+[[nodiscard]] inline Attempts attempts_before(const Message& message) {
+  Attempts attempts{.count = message.receive_count() - 1};
+  attempts.start(message.timestamp("ApproximateFirstReceiveTimestamp"));
+  attempts.outcome_unknown = attempts.count > 0;
+
+  // A redrive resets the count and the timestamps, but not the doubt that we noted.
+  const nlohmann::json note =
+      detail::small_object(message.message_attributes.find(NOTE_ATTRIBUTE).value_or(""));
+  if (const auto since = note.find("in_doubt_since");
+      since != note.end() && since->is_number_integer()) {
+    attempts.outcome_unknown = true;
+    attempts.key_first_used =
+        detail::later(TimePoint{Milliseconds{1}}, Milliseconds{since->get<Milliseconds::rep>()}) -
+        Milliseconds{1};
+  }
+  return attempts;
+}
+
+/// This receive's failure, for a decider.
+template <std::movable E>
+[[nodiscard]] FailureRecord<E> failure_record(const Message& message, E error,
+                                              const CallTerms& terms,
+                                              TimePoint now = std::chrono::system_clock::now()) {
+  return attempts_before(message).next_record(std::move(error), terms, now);
+}
+
+}  // namespace deadletter::sqs

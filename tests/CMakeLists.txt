@@ -38,6 +38,7 @@ endfunction()
 
 deadletter_tests(core LINKS deadletter::deadletter)
 deadletter_tests(response LINKS deadletter::response)
+deadletter_tests(sqs_rules LINKS deadletter::sqs)
 deadletter_tests(examples LINKS deadletter::response PkgConfig::httplib NEEDS decide http_retry simulate dlq tool_worker)
 
 deadletter_tests(gate LINKS deadletter::deadletter)
@@ -54,6 +55,9 @@ endif()
 deadletter_tests(sqlite LINKS store_contract NEEDS dlq tool_worker)
 deadletter_tests(postgres LINKS store_contract deadletter::postgres NEEDS dlq tool_worker
   LAUNCHER ${CMAKE_CURRENT_SOURCE_DIR}/postgres/with-server)
+
+deadletter_tests(sqs LINKS open_store PkgConfig::httplib NEEDS sqs_consumer
+  LAUNCHER ${CMAKE_COMMAND} -E env MOTO_SERVER=${DEADLETTER_AWS_PREFIX}/bin/moto_server)
 
 # It replaces operator new, so it cannot share a program with other tests.
 deadletter_program(allocation_test SOURCES allocation_test.cpp LINKS test_main deadletter::deadletter)
@@ -72,6 +76,9 @@ endif()
 
 include(packaging/tests.cmake)
 include(packaging/sources.cmake)
+if(DEADLETTER_BUILD_FUZZERS)
+  add_subdirectory(fuzz)
+endif()
 if(DEADLETTER_BUILD_BENCHMARKS)
   add_subdirectory(benchmarks)
 endif()

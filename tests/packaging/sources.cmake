@@ -1,5 +1,5 @@
 # Generated programs that .ci/run builds: every header alone, and the C++ in the documents.
-set(all_components deadletter::sqlite deadletter::postgres)
+set(all_components deadletter::sqlite deadletter::postgres deadletter::sqs)
 
 # Linking them together also puts every header in at least two translation units.
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/include/*.hpp)

@@ -101,6 +101,7 @@ class Process {
   void signal(int number) const {
     if (!status_) kill(id_, number);
   }
+  [[nodiscard]] pid_t id() const { return id_; }
   bool has_ended() { return reap(WNOHANG); }
 
   Finished wait() {

@@ -1,0 +1,10 @@
+find_package(benchmark REQUIRED)
+
+deadletter_program(decision_benchmark SOURCES decision.cpp LINKS deadletter::queue benchmark::benchmark_main)
+deadletter_program(aws_benchmark SOURCES aws_peer.cpp LINKS aws_sdk benchmark::benchmark_main)
+deadletter_program(queue_benchmark SOURCES queue.cpp programs.cpp
+  LINKS open_store deadletter::postgres PkgConfig::httplib benchmark::benchmark_main)
+if(TARGET queue_benchmark)
+  target_compile_definitions(queue_benchmark PRIVATE BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+  add_dependencies(queue_benchmark decide dlq simulate tool_worker)
+endif()

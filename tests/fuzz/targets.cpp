@@ -1,0 +1,93 @@
+// libFuzzer targets for everything that reads outside text. Each also checks a property.
+
+#include <deadletter/queue.hpp>
+#include <deadletter/sqs.hpp>
+
+#include "examples/support/call_json.hpp"
+#include "examples/support/terminal.hpp"
+
+#include <cstdint>
+#include <cstdlib>
+#include <map>
+#include <string_view>
+
+namespace dl = deadletter;
+
+namespace {
+
+constexpr dl::TimePoint NOW{std::chrono::years{56}};
+
+void expect(bool holds) {
+  if (!holds) std::abort();
+}
+
+void decide(const dl::HttpError& error) {
+  const dl::Decision decision = dl::RetryDecider{dl::Seed{1}}.decide(
+      dl::FailureRecord{.error = error, .attempts = 1, .first_seen = NOW, .now = NOW});
+  expect(decision.delay.count() >= 0 && decision.delay <= std::chrono::hours{24});
+  expect(decision.wait.value_or(dl::Milliseconds{}).count() >= 0);
+}
+
+void waits(std::string_view text) {
+  decide({.status = 429, .message = std::string{text}, .headers = text});
+  for (const char* name : {"retry-after", "ratelimit", "x-ratelimit-reset", "date"}) {
+    decide({.status = 429, .headers = {{name, text}, {"ratelimit-reset", "1780315260"}}});
+  }
+}
+
+void responses(std::string_view text) {
+  for (const int status : {200, 400, 500}) {
+    const std::optional<dl::HttpError> error = dl::failure_in(status, {}, text);
+    expect(error || status == 200);
+    if (!error) continue;
+    expect(error->message.size() <= dl::detail::MAX_EVIDENCE_SIZE);
+    decide(*error);
+  }
+}
+
+void canonical(std::string_view text) {
+  const std::optional<std::string> once = dl::detail::canonical_json(text);
+  if (!once) return;
+  expect(dl::detail::is_json(text));
+  expect(dl::detail::canonical_json(*once) == once);
+}
+
+void scrubbing(std::string_view text) {
+  const std::string masked = dl::scrub(text);
+  expect(!dl::detail::is_json(text) || dl::detail::is_json(masked));
+  expect(support::printable(masked).find('\x1B') == std::string::npos);
+}
+
+void shapes(std::string_view text) {
+  expect(dl::detail::shape_of("tool", dl::error_class::unknown, text).size() == 12);
+}
+
+void redrive(std::string_view text) {
+  const dl::sqs::Message message{
+      {{"ApproximateReceiveCount", "1"}, {"ApproximateFirstReceiveTimestamp", "1"}},
+      {{"deadletter", text}}};
+  expect(dl::sqs::attempts_before(message).count == 0);
+  const dl::sqs::RedrivePolicy policy = dl::sqs::parse_redrive_policy(text);
+  expect(dl::sqs::parse_redrive_policy(to_string(policy)) == policy);
+}
+
+void calls(std::string_view text) {
+  expect(!dl::idempotency_key(support::call_in(support::JsonObject{text})).empty());
+}
+
+}  // namespace
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  static const std::map<std::string_view, void (*)(std::string_view)> targets{
+      {"waits", waits},         {"responses", responses}, {"canonical", canonical},
+      {"scrubbing", scrubbing}, {"shapes", shapes},       {"redrive", redrive},
+      {"calls", calls}};
+  static const auto target =
+      targets.at(std::getenv("FUZZ_TARGET"));  // NOLINT(concurrency-mt-unsafe)
+  try {
+    target({reinterpret_cast<const char*>(data), size});
+  } catch (const std::invalid_argument&) {
+    expect(target == redrive || target == calls);  // only these may refuse their input
+  }
+  return 0;
+}

@@ -56,7 +56,7 @@ TEST_CASE("bad policy options are refused by name") {
       contains(complaint_of([] { return dl::AttemptAndAgeDeadLetterPolicy{0}; }), "max_attempts"));
   CHECK(contains(complaint_of([] { return dl::AttemptAndAgeDeadLetterPolicy{1, -1s}; }),
                  "min_age_seconds"));
-  CHECK(contains(complaint_of([] { return dl::ErrorClass{std::string(48, 'x')}; }), "47 bytes"));
+  CHECK(contains(complaint_of([] { return dl::ErrorClass{std::string(48, 'x')}; }), "45 bytes"));
   dl::PermanentErrorClasses full;
   for (int i = 0; i < 32; ++i) full = full.with(dl::ErrorClass{std::to_string(i)});
   CHECK(contains(complaint_of([&] { return full.with(cls::unknown); }), "at most 32"));

@@ -3,8 +3,10 @@
 #include <deadletter/decision/time.hpp>
 #include <deadletter/policy/require.hpp>
 
+#include <array>
 #include <chrono>
 #include <concepts>
+#include <cstddef>
 
 namespace deadletter {
 
@@ -27,10 +29,13 @@ class ExponentialBackoff {
     detail::require(base.count() >= 0, "backoff: base must not be negative");
     detail::require(cap >= base, "backoff: cap must be at least base");
     detail::require(factor >= 1 && factor <= 1000, "backoff: factor must be from 1 to 1000");
+    for (std::size_t i = 0; i < first_steps_.size(); ++i)
+      first_steps_[i] = step_after(static_cast<int>(i));
   }
 
   [[nodiscard]] constexpr Milliseconds operator()(int attempts, double draw) const noexcept {
-    const double step = step_after(attempts);
+    const auto index = static_cast<std::size_t>(attempts);
+    const double step = index < first_steps_.size() ? first_steps_[index] : step_after(attempts);
     const double delay = step - step * (1 - draw) / 2 + 0.5;
     if (delay >= static_cast<double>(cap_.count())) return cap_;
     return Milliseconds{static_cast<Milliseconds::rep>(delay)};
@@ -53,6 +58,7 @@ class ExponentialBackoff {
   double base_;
   Milliseconds cap_;
   double factor_;
+  std::array<double, 16> first_steps_{};
 };
 
 /// The longest that a server's own wait may delay a call.

@@ -102,25 +102,28 @@ bool revise(const C& classifier, const E& error, Classification& result) {
   }
 }
 
+template <class E>
+inline Classification classify_built_in(const E& error, TimePoint now) {
+  if constexpr (BuiltInError<E>)
+    return classify(error, now);
+  else
+    return {};
+}
+
 /// The user's rules in front of the built-in ones.
 template <class C, class E>
-Classification classify_with(const C& classifier, const E& error, TimePoint now) {
-  if constexpr (is_variant<E>) {
-    return std::visit([&](const auto& held) { return classify_with(classifier, held, now); },
-                      error);
-  } else {
-    static_assert(
-        BuiltInError<E> || handles<C, E>,
-        "nothing classifies this error type: give RetryDecider a classifier that takes it");
-    Classification result = [&] {
-      if constexpr (BuiltInError<E>)
-        return classify(error, now);
-      else
-        return Classification{};
-    }();
-    revise(classifier, error, result);
-    return result;
-  }
+inline Classification classify_with(const C& classifier, const E& error, TimePoint now) {
+  static_assert(BuiltInError<E> || handles<C, E>,
+                "nothing classifies this error type: give RetryDecider a classifier that takes it");
+  Classification result = classify_built_in(error, now);
+  revise(classifier, error, result);
+  return result;
+}
+
+template <class C, class... Es>
+Classification classify_with(const C& classifier, const std::variant<Es...>& error, TimePoint now) {
+  return std::visit([&](const auto& held) { return detail::classify_with(classifier, held, now); },
+                    error);
 }
 
 }  // namespace detail

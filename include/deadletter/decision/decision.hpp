@@ -25,15 +25,15 @@ struct FailureRecord {
   Required<TimePoint> first_seen;
   TimePoint now = std::chrono::system_clock::now();
   /// No attempt starts after this.
-  std::optional<TimePoint> deadline{};
-  Repeat repeat = Repeat::keyed;
-  Milliseconds key_lifetime = DEFAULT_KEY_LIFETIME;
+  std::optional<TimePoint> deadline = detail::by_default(std::nullopt);
+  Repeat repeat = detail::by_default(Repeat::keyed);
+  Milliseconds key_lifetime = detail::by_default(DEFAULT_KEY_LIFETIME);
   /// Defaults to `first_seen`.
-  std::optional<TimePoint> key_first_used{};
+  std::optional<TimePoint> key_first_used = detail::by_default(std::nullopt);
   /// An earlier attempt may have taken effect.
-  bool outcome_unknown = false;
+  bool outcome_unknown = detail::by_default(false);
   /// The caller can get new arguments, and has not done so yet.
-  bool may_repair = false;
+  bool may_repair = detail::by_default(false);
 };
 
 enum class Action : std::uint8_t {

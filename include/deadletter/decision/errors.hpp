@@ -16,19 +16,30 @@
 
 namespace deadletter {
 
+namespace detail {
+
+/// A default that is not a constant expression. Given any constant member, g++ first clears the
+/// whole aggregate with a string instruction, which takes longer than all the rest of a decision.
+template <class T>
+inline T by_default(T value) noexcept {
+  return value;
+}
+
+}  // namespace detail
+
 /// A failed HTTP response. Only `status` is needed; `failure_in` fills in the rest.
 struct HttpError {
   int status = 0;
   /// The service's most specific name for the failure.
-  std::string code{};
-  std::string message{};
-  Headers headers{};
+  std::string code = detail::by_default(std::string{});
+  std::string message = detail::by_default(std::string{});
+  Headers headers = detail::by_default(Headers{});
   /// A wait stated in a field of the body.
-  std::optional<Milliseconds> wait{};
+  std::optional<Milliseconds> wait = detail::by_default(std::nullopt);
   /// The envelope's other codes and types, from the innermost outwards.
-  std::vector<std::string> other_codes{};
+  std::vector<std::string> other_codes = detail::by_default(std::vector<std::string>{});
   /// An event stream had delivered output before it failed.
-  bool output_began = false;
+  bool output_began = detail::by_default(false);
 };
 
 /// How far a request got when no response came.

@@ -40,9 +40,9 @@ struct Resend {
 
 /// The "never twice" rule, for a retry, a repair, a lapsed lease, a long hold and a replay alike.
 [[nodiscard]] constexpr bool may_send_again(const Resend& resend) noexcept {
-  if (!resend.outcome_unknown || resend.repeat == Repeat::safe) return true;
-  return resend.repeat == Repeat::keyed && resend.same_arguments &&
-         resend.key_age < resend.key_lifetime;
+  const bool key_protects = resend.repeat == Repeat::keyed && resend.same_arguments &&
+                            resend.key_age < resend.key_lifetime;
+  return key_protects || resend.repeat == Repeat::safe || !resend.outcome_unknown;
 }
 
 }  // namespace deadletter

@@ -99,7 +99,7 @@ class RetryDecider {
   }
 
   template <class E = HttpError>
-  [[nodiscard]] Decision decide(const FailureRecord<E>& record) const {
+  [[nodiscard, gnu::always_inline]] Decision decide(const FailureRecord<E>& record) const {
     const Classification failure = detail::classify_with(classifier_, record.error, record.now);
     const auto answer = [&](Action action, Reason reason, Milliseconds delay = {}) {
       return Decision{
@@ -116,13 +116,11 @@ class RetryDecider {
       delay = delay_after(failure, record.attempts, record.now);
     }
 
-    if (failure.outcome_unknown || record.outcome_unknown) {
-      const TimePoint key_first_used = record.key_first_used.value_or(record.first_seen.value);
-      const auto key_age = detail::age(key_first_used, detail::later(record.now, delay));
-      if (!may_send_again(
-              {record.repeat, true, !repair, detail::to_ms(key_age), record.key_lifetime})) {
-        return answer(Action::dead_letter, Reason::outcome_unknown);
-      }
+    const TimePoint key_first_used = record.key_first_used.value_or(record.first_seen.value);
+    const auto key_age = detail::age(key_first_used, detail::later(record.now, delay));
+    if (!may_send_again({record.repeat, failure.outcome_unknown || record.outcome_unknown, !repair,
+                         detail::to_ms(key_age), record.key_lifetime})) {
+      return answer(Action::dead_letter, Reason::outcome_unknown);
     }
     if (record.deadline) {
       // The ceiling may shorten the server's wait, but the call cannot succeed any sooner.
@@ -143,7 +141,7 @@ class RetryDecider {
                                          TimePoint now) const {
     const double draw = random_.draw(now);
     // A pooled connection that went stale is cured by a new one, so the first drop does not wait.
-    const bool stale = attempts <= 1 && failure.error_class == error_class::disconnected;
+    const bool stale = failure.error_class == error_class::disconnected && attempts <= 1;
     const Milliseconds own = stale ? Milliseconds{} : Milliseconds{backoff_(attempts, draw)};
     const Milliseconds floor =
         failure.wait ? wait_ceiling_.delay_for(*failure.wait, draw) : Milliseconds{};

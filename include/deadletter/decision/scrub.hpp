@@ -3,6 +3,7 @@
 #include <deadletter/decision/text.hpp>
 
 #include <algorithm>
+#include <concepts>
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -75,7 +76,8 @@ class Scrubber {
   static constexpr std::string_view MASK = "[redacted]";
   static constexpr std::size_t MIN_TOKEN_SIZE = 12;
 
-  [[nodiscard]] std::string_view ahead(bool (*wanted)(char), std::size_t from = 0) const {
+  [[nodiscard]] std::string_view ahead(std::predicate<char> auto wanted,
+                                       std::size_t from = 0) const {
     std::string_view text = rest_.substr(std::min(from, rest_.size()));
     return take_while(text, wanted);
   }
@@ -96,8 +98,8 @@ class Scrubber {
                            std::ranges::any_of(name, is_digit) &&
                            std::ranges::count_if(name, is_letter) > 1;
     const auto starts = [&](std::string_view prefix) { return rest_.starts_with(prefix); };
-    if (announced || (std::ranges::any_of(SECRET_PREFIXES, starts) &&
-                      ahead(is_token_char).size() >= MIN_TOKEN_SIZE)) {
+    if (announced || (ahead(is_token_char).size() >= MIN_TOKEN_SIZE &&
+                      std::ranges::any_of(SECRET_PREFIXES, starts))) {
       return mask(ahead(is_token_char).size());
     }
     const bool in_query = out_.ends_with('?') || out_.ends_with('&');
@@ -111,8 +113,8 @@ class Scrubber {
       copy(4);
       const std::string_view next = ahead(is_bare_value_char);
       if (!is_plain_word(next)) mask(next.size());
-    } else if (is_secret_name(name) || is_one_of(name, {"pass", "auth"}) ||
-               (in_query && is_one_of(name, {"key", "sig", "appid"}))) {
+    } else if (has_value() && (is_secret_name(name) || is_one_of(name, {"pass", "auth"}) ||
+                               (in_query && is_one_of(name, {"key", "sig", "appid"})))) {
       assigned_value(name);
     } else if (is_one_of(name, {"bearer", "basic"}) && rest_.starts_with(' ')) {
       const std::string_view token = ahead(is_bare_value_char, 1);
@@ -131,11 +133,20 @@ class Scrubber {
                                                       : std::string_view{};
   }
 
+  [[nodiscard]] std::size_t sign_position() const {
+    const std::size_t quote = quote_at(0).size();
+    return quote + ahead(is_space, quote).size();
+  }
+
+  [[nodiscard]] bool has_value() const {
+    const std::size_t sign = sign_position();
+    return sign < rest_.size() && (rest_[sign] == ':' || rest_[sign] == '=');
+  }
+
   /// `name=value`, `Name: value` or `"name": "value"`, escaped to any depth.
   void assigned_value(std::string_view name) {
     const std::string_view name_quote = quote_at(0);
-    const std::size_t sign = name_quote.size() + ahead(is_space, name_quote.size()).size();
-    if (sign >= rest_.size() || (rest_[sign] != ':' && rest_[sign] != '=')) return;
+    const std::size_t sign = sign_position();
     const bool prose = name_quote.empty() && rest_[sign] == ':' && iequals(name, "token");
     copy(sign + 1);
     copy(ahead(is_space).size());

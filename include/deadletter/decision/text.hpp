@@ -2,6 +2,7 @@
 
 // ASCII helpers for protocol text. Unlike <cctype> they ignore the locale.
 
+#include <concepts>
 #include <cstddef>
 #include <initializer_list>
 #include <string_view>
@@ -42,7 +43,8 @@ constexpr std::size_t ifind(std::string_view text, std::string_view part) noexce
 }
 
 /// Removes the leading characters that `wanted` accepts, and returns them.
-constexpr std::string_view take_while(std::string_view& text, bool (*wanted)(char)) noexcept {
+constexpr std::string_view take_while(std::string_view& text,
+                                      std::predicate<char> auto wanted) noexcept {
   std::size_t size = 0;
   while (size < text.size() && wanted(text[size])) ++size;
   const std::string_view taken = text.substr(0, size);

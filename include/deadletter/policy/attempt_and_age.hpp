@@ -57,7 +57,7 @@ class AttemptAndAgeDeadLetterPolicy {
       int attempts, time_point first_seen, time_point now,
       const std::optional<ErrorClass>& error_class = std::nullopt) const {
     if (error_class) return should_dead_letter(attempts, first_seen, now, *error_class);
-    if (attempts >= max_attempts_ && old_enough(first_seen, now)) {
+    if (old_enough(first_seen, now) && attempts >= max_attempts_) {
       return {true, Reason::attempts_and_age};
     }
     return {};

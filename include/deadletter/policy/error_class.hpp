@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <string_view>
 
 namespace deadletter {
@@ -11,29 +12,38 @@ namespace deadletter {
 /// A kind of failure, known by its name. The set is open, and the value owns its name.
 class ErrorClass {
  public:
-  static constexpr std::size_t MAX_NAME_SIZE = 47;
+  static constexpr std::size_t MAX_NAME_SIZE = 45;
 
   constexpr ErrorClass() : ErrorClass("unknown") {}
   constexpr explicit ErrorClass(std::string_view name) {
     detail::require(!name.empty() && name.size() <= MAX_NAME_SIZE,
-                    "ErrorClass: a name must have 1 to 47 bytes");
-    bytes_[0] = static_cast<char>(name.size());
-    std::char_traits<char>::copy(&bytes_[1], name.data(), name.size());
+                    "ErrorClass: a name must have 1 to 45 bytes");
+    std::char_traits<char>::copy(name_.data(), name.data(), name.size());
+    size_ = static_cast<std::uint8_t>(name.size());
+    for (std::size_t i = 0; i < BUILT_IN.size(); ++i) {
+      if (name == BUILT_IN[i]) bit_ = static_cast<std::uint16_t>(1U << i);
+    }
   }
 
   /// Valid for as long as this value lives.
-  [[nodiscard]] constexpr std::string_view name() const noexcept {
-    return {&bytes_[1], static_cast<std::size_t>(bytes_[0])};
-  }
+  [[nodiscard]] constexpr std::string_view name() const noexcept { return {name_.data(), size_}; }
 
   friend constexpr bool operator==(const ErrorClass& a, const ErrorClass& b) noexcept {
-    return a.bytes_[0] == b.bytes_[0] &&
-           std::char_traits<char>::compare(a.bytes_.data(), b.bytes_.data(), a.bytes_.size()) == 0;
+    return a.bit_ == b.bit_ && (a.bit_ != 0 || a.name() == b.name());
   }
 
  private:
-  // The size, then the name padded with zeros: equality is one fixed-width compare.
-  std::array<char, MAX_NAME_SIZE + 1> bytes_{};
+  friend class PermanentErrorClasses;
+
+  static constexpr std::array<std::string_view, 9> BUILT_IN{
+      "transient",  "rate_limited",     "disconnected",    "unknown", "invalid_request",
+      "credential", "permanent_target", "quota_exhausted", "refused"};
+
+  // Each built-in class has a bit of its own, so that comparing them reads no text. Others have
+  // none.
+  std::uint16_t bit_ = 0;
+  std::uint8_t size_ = 0;
+  std::array<char, MAX_NAME_SIZE> name_{};
 };
 
 [[nodiscard]] constexpr std::string_view to_string(const ErrorClass& error_class) noexcept {

@@ -27,6 +27,7 @@ class PermanentErrorClasses {
   }
 
   [[nodiscard]] constexpr bool contains(const ErrorClass& error_class) const noexcept {
+    if (error_class.bit_ != 0) return (built_in_ & error_class.bit_) != 0;
     for (std::size_t i = 0; i < size_; ++i) {
       if (classes_[i] == error_class) return true;
     }
@@ -52,8 +53,10 @@ class PermanentErrorClasses {
     if (contains(error_class)) return;
     detail::require(size_ < CAPACITY, "PermanentErrorClasses: at most 32 classes");
     classes_[size_++] = error_class;
+    built_in_ |= error_class.bit_;
   }
 
+  unsigned built_in_ = 0;
   std::size_t size_ = 0;
   std::array<ErrorClass, CAPACITY> classes_{};
 };

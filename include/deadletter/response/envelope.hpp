@@ -41,6 +41,7 @@ class Envelope {
     if (code.find('#') != npos || code.find("://") != npos)
       code.remove_prefix(code.find_last_of("#/") + 1);
     if (code.empty() || codes_.size() == MAX_CODES || code == "error") return;
+    codes_.reserve(4);
     const auto place =
         std::ranges::find_if(codes_, [&](const Code& other) { return other.rank < rank; });
     codes_.insert(place, {rank, std::string{clip(code, MAX_CODE_SIZE)}});
@@ -80,6 +81,7 @@ class Envelope {
     auto headline =
         std::ranges::find_if(codes_, [](const Code& code) { return is_letter(code.text[0]); });
     if (headline == codes_.end()) headline = codes_.begin();
+    error_.other_codes.reserve(codes_.empty() ? 0 : codes_.size() - 1);
     for (auto code = codes_.begin(); code != codes_.end(); ++code) {
       (code == headline ? error_.code : error_.other_codes.emplace_back()) = std::move(code->text);
     }

@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
+#include <unordered_map>
 
 namespace deadletter::detail {
 
@@ -91,12 +92,13 @@ inline Field field_named(std::string_view key) noexcept {
     if (size == folded.size()) return Field::other;
     if (c != '_' && c != '-') folded[size++] = to_lower(c);
   }
-  for (const auto& [name, field] : FIELD_NAMES) {
-    if (name.size() == size && name[0] == folded[0] &&
-        name == std::string_view{folded.data(), size}) {
-      return field;
-    }
-  }
+  static const auto fields = [] {
+    std::unordered_map<std::string_view, Field> by_name;
+    for (const auto& [name, field] : FIELD_NAMES) by_name.emplace(name, field);
+    return by_name;
+  }();
+  if (const auto found = fields.find({folded.data(), size}); found != fields.end())
+    return found->second;
   return key.ends_with("_id") || key.ends_with("Id") ? Field::identity : Field::other;
 }
 

@@ -39,12 +39,15 @@ class PhraseIndex {
   [[nodiscard]] const WordingRule* best_rule(std::string_view words,
                                              unsigned status) const noexcept {
     const WordingRule* best = nullptr;
-    for (; words.size() >= KEY_SIZE; take_until(words, ' ')) {
+    for (; words.size() >= KEY_SIZE; words.remove_prefix(1)) {
       for (const auto& [start, phrase, rule] : buckets_[bucket(words)]) {
         if (best != nullptr && rule >= best) break;
         const bool in_scope = status == scope::no_status || (rule->scope & status) != 0;
-        if (in_scope && words.starts_with(start) && starts_with_phrase(words, phrase)) best = rule;
+        const bool may_match =
+            start.size() <= words.size() && words[start.size() - 1] == start.back();
+        if (in_scope && may_match && starts_with_phrase(words, phrase)) best = rule;
       }
+      take_while(words, [](char c) { return c != ' '; });
     }
     return best;
   }

@@ -68,6 +68,7 @@ class Planner {
  private:
   using Candidate = store::Pick;
   static constexpr std::size_t OUTLASTED_PER_CLAIM = 256;
+  static constexpr std::size_t MAX_PICKS = 16;
 
   /// One of a gate's lines. With no untried call, the freshest is the one that has waited longest.
   [[nodiscard]] Candidate choose_probe(std::vector<Candidate> lines, TimePoint now) const {
@@ -89,7 +90,8 @@ class Planner {
     std::size_t waiting = candidates.size();
     for (Candidate& pick : candidates) {
       const bool batched = is_batched(lane_of(pick.line));
-      const std::size_t share = (total + waiting - 1) / waiting;
+      // With very many lines, a few take this round and the rest the next: each pick is a query.
+      const std::size_t share = std::max((total + waiting - 1) / waiting, room.ahead / MAX_PICKS);
       --waiting;
       pick.limit = std::min({pick.limit, share, batched ? total : room.idle_threads});
       if (pick.limit == 0) break;

@@ -118,8 +118,8 @@ SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('sync
       // ours.
       if (scalar("SELECT count(*) FROM pg_namespace WHERE nspname = 'deadletter'") == 0)
         script(connection(), "CREATE SCHEMA deadletter");
-      script(connection(),
-             sql::schema({"bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY", "bigint", "bytea"}));
+      constexpr std::string_view key = "bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY";
+      script(connection(), sql::schema({key, key, "bigint", "bytea"}));
       script(connection(), fmt::format(R"(
 CREATE FUNCTION now_ms() RETURNS bigint LANGUAGE sql STABLE
   AS 'SELECT floor(date_part(''epoch'', statement_timestamp()) * 1000)::bigint';

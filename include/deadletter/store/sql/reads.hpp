@@ -66,7 +66,10 @@ inline std::vector<store::Row> read(Connection& db, const store::Query& query) {
        "shape IN (SELECT shape FROM shapes WHERE class =", query.error_class, ")");
   also(query.due_by.has_value(), "due <=", to_stored(query.due_by.value_or(TimePoint{})));
   if (query.lease_lapsed) where += " AND lease_end <= now_ms()";
-  const std::string_view order = query.lease_lapsed ? "lease_end" : query.due_by ? "due" : "s.id";
+  // Always the order of the index that serves the query.
+  std::string_view order = query.task_id.empty() ? "s.id" : "task_id";
+  if (query.due_by) order = "due";
+  if (query.lease_lapsed) order = "lease_end";
 
   std::vector<store::Row> rows;
   db.query(fmt::format("SELECT {}{} FROM states AS s JOIN calls AS c ON c.id = s.id WHERE {} ORDER "

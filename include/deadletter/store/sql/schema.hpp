@@ -13,6 +13,9 @@ namespace deadletter::detail::sql {
 inline constexpr std::int64_t SCHEMA_VERSION = 1;
 
 struct ColumnTypes {
+  /// The id of a deleted last row may be used again.
+  std::string_view key;
+  /// No id is ever used again.
   std::string_view serial_key;
   std::string_view number;
   std::string_view bytes;
@@ -24,11 +27,11 @@ struct ColumnTypes {
 inline std::string schema(const ColumnTypes& types) {
   return fmt::format(R"(
 CREATE TABLE calls (
-  id {serial}, task_id {bytes} NOT NULL UNIQUE, tool {bytes} NOT NULL, digest {bytes} NOT NULL,
+  id {key}, task_id {bytes} NOT NULL UNIQUE, tool {bytes} NOT NULL, digest {bytes} NOT NULL,
   idempotency_key {bytes} NOT NULL, repeat {number} NOT NULL, key_lifetime {number} NOT NULL,
   arguments {bytes} NOT NULL, messages {bytes} NOT NULL);
 CREATE TABLE states (
-  id {number} PRIMARY KEY, version {number} NOT NULL DEFAULT 0, state {number} NOT NULL,
+  id {number} PRIMARY KEY, version {number} NOT NULL, state {number} NOT NULL,
   line {bytes} NOT NULL, due {number} NOT NULL, queued_at {number} NOT NULL, deadline {number} NOT NULL,
   claimed_at {number} NOT NULL DEFAULT 0, lease_end {number} NOT NULL DEFAULT 0,
   shape {bytes} NOT NULL, history {bytes} NOT NULL, result {bytes});
@@ -46,8 +49,8 @@ CREATE TABLE alerts (
 CREATE INDEX undelivered ON alerts (due, id);
 CREATE TABLE holds (gate {bytes} PRIMARY KEY, since {number} NOT NULL);
 )",
-                     fmt::arg("serial", types.serial_key), fmt::arg("number", types.number),
-                     fmt::arg("bytes", types.bytes));
+                     fmt::arg("key", types.key), fmt::arg("serial", types.serial_key),
+                     fmt::arg("number", types.number), fmt::arg("bytes", types.bytes));
 }
 
 inline void check_version(std::int64_t found, std::string_view store_name) {

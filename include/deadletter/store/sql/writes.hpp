@@ -55,10 +55,12 @@ inline std::size_t insert_chunk(Connection& db, std::span<const store::NewRow> r
     if (index < rows.size()) throw TaskConflict{offset + index, rows[index].call->task_id};
   }
   if (added == 0) return 0;
+  // Versions start from the time, so a reference to a deleted row cannot match one that reuses its
+  // id.
   db.change(
-      "INSERT INTO states (id, state, line, due, queued_at, deadline, shape, history) "
-      "SELECT id, $2, $3, now_ms(), now_ms(), $4, $5, $6 FROM calls {, rows} WHERE task_id = $1 ON "
-      "CONFLICT DO NOTHING",
+      "INSERT INTO states (id, version, state, line, due, queued_at, deadline, shape, history) "
+      "SELECT id, now_ms() * 1024, $2, $3, now_ms(), now_ms(), $4, $5, $6 FROM calls {, rows} "
+      "WHERE task_id = $1 ON CONFLICT DO NOTHING",
       states);
   if (rows[0].alert) record_deaths(db, std::array{&*rows[0].alert});
   return added;

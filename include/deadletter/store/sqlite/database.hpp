@@ -103,7 +103,7 @@ class Database final : public sql::Connection {
 
  private:
   static constexpr std::int64_t APPLICATION_ID = 0x444C5131;  // "DLQ1"
-  static constexpr int CHECKPOINT_PAGES = 2000;
+  static constexpr int CHECKPOINT_PAGES = 1000;
 
   /// Creates the file readable by its owner alone. SQLite gives its side files the same mode.
   static std::string ready_file(const std::string& path, bool create) {
@@ -146,7 +146,8 @@ class Database final : public sql::Connection {
     db_.check(code);
     sql::Transaction transaction{*this};
     if (is_empty()) {
-      db_.script(sql::schema({"INTEGER PRIMARY KEY AUTOINCREMENT", "INTEGER", "BLOB"}));
+      db_.script(sql::schema(
+          {"INTEGER PRIMARY KEY", "INTEGER PRIMARY KEY AUTOINCREMENT", "INTEGER", "BLOB"}));
       db_.script(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", APPLICATION_ID,
                              sql::SCHEMA_VERSION));
     }

@@ -88,6 +88,17 @@ TEST_CASE("a release doubles, and the hold ends once passes go spare") {
   CHECK(gate.take_alert(S0 + 1min) == dl::HoldEvent::started);
 }
 
+TEST_CASE("a gate that was wrong to shut needs twice the evidence, until the hold ends") {
+  dl::OutageGate gate;
+  fail_calls(gate, 20);
+  gate.succeeded(S0);
+  fail_calls(gate, 39);
+  CHECK(gate.outlook(S0).passes > 0);
+  CHECK(gate.outlook(S0 + 10s).open);
+  fail_calls(gate, 1, cls::transient, S0 + 11s);
+  CHECK(gate.outlook(S0 + 11s).passes == 0);
+}
+
 TEST_CASE("a resumed hold probes at once, raises no new alert, and keeps its age") {
   dl::OutageGate gate;
   gate.resume_hold(71h, S0);

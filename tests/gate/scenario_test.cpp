@@ -40,7 +40,8 @@ simulate::Setup streams(std::initializer_list<std::tuple<int, Time, Time, bool>>
   for (const auto& [count, gap, start, poison] : all) {
     for (int i = 0; i < count; ++i) setup.calls.push_back({start + gap * i, poison});
   }
-  std::ranges::stable_sort(setup.calls, {}, &Call::arrives);
+  std::ranges::sort(setup.calls, {},
+                    [](const Call& call) { return std::pair{call.arrives, !call.poison}; });
   return setup;
 }
 

@@ -2,7 +2,9 @@
 
 // Stand-ins for the parts of a user's program that the documents' snippets mention.
 
-#include <deadletter/response.hpp>
+#include <deadletter/sqs.hpp>
+#include <deadletter/store/postgres.hpp>
+#include <deadletter/store/sqlite.hpp>
 
 #include <map>
 #include <string>
@@ -20,9 +22,20 @@ struct Reply {
 inline Reply post(const auto&... /*request*/) { return {}; }
 inline std::string ask_model(std::string_view /*error*/) { return {}; }
 inline void schedule(dl::Milliseconds /*delay*/) {}
+inline void change_visibility(std::chrono::seconds /*timeout*/) {}
+inline void send_to_dead_letter_queue(std::string_view /*note*/) {}
+inline void delete_message() {}
 inline void park(const auto&... /*call*/) {}
 inline void page_someone(const auto& /*alert*/) {}
 
 inline std::string arguments;
 inline std::string turn_json;
 inline dl::HttpError failure;
+inline dl::Milliseconds waited;
+inline dl::Milliseconds took;
+inline std::uint64_t call_number;
+inline PGconn* connection;
+inline std::map<std::string, std::string> queue_attributes;
+inline std::map<std::string, std::string> system_attributes;
+inline std::map<std::string, std::string> message_attributes;
+inline std::size_t message_size;

@@ -40,6 +40,10 @@ TEST_CASE("the envelope is found wherever services put it") {
        "HTTP 200 userErrors: Too odd / invalid_request"},
       {200, R"({"promptFeedback":{"blockReason":"OTHER"}})", "HTTP 200 OTHER / refused"},
       {200, R"({"status":"error","message":"Bad gateway"})", "HTTP 200: Bad gateway / transient"},
+      {200, R"({"type":"error","code":"server_error","message":"Oops","sequence_number":4})",
+       "HTTP 200 server_error: Oops / transient"},
+      {200, R"({"id":"g","object":"chat.completion.chunk","model":"m","error":{"code":502}})",
+       "HTTP 200 chat.completion.chunk / transient"},
       {200, R"({"code":429,"msg":"Later"})", "HTTP 200 429: Later / rate_limited"},
       {200, R"({"jsonrpc":"2.0","id":1,"error":{"code":-32601,"message":"Eh"}})",
        "HTTP 200 -32601: Eh / permanent_target"},
@@ -55,23 +59,24 @@ TEST_CASE("the envelope is found wherever services put it") {
 }
 
 TEST_CASE("a success is never taken for a failure") {
-  const std::string body =
-      GENERATE(as<std::string>{}, "", "error: rate limit exceeded", "null", R"([{"error":"x"}])",
-               R"({"error":null})", R"({"error":false})", R"({"error":""})", R"({"error":{}})",
-               R"({"error":0.02,"fit":1})", R"({"error":{"code":0,"message":"OK"}})",
-               R"({"errors":[]})", R"({"errors":3})", R"({"errcode":0,"errmsg":"ok"})",
-               R"({"ok":true,"error":"already done"})", R"({"code":200,"message":"Created"})",
-               R"({"id":"job-1","status":"failed","error":{"message":"out of memory"}})",
-               R"({"sid":"SM1","status":"undelivered","error_code":30003})",
-               R"({"imported":98,"errors":["row 3 is bad"]})",
-               R"({"errors":true,"items":[{"index":{"status":201}}]})",
-               R"({"data":{"pay":{"id":"p1"},"extra":null},"errors":[{"message":"extra failed"}]})",
-               R"({"data":{"add":{"userErrors":[],"item":{"id":1}}}})",
-               R"({"result":{"error":"x","ok":false}})", R"({"metadata":{"error":"kept"},"n":1})",
-               R"({"status":"queued","message":"Soon","retry_after":5})",
-               R"({"level":"error","message":"disk full"})", "<html><h1>Error</h1></html>",
-               "<Errors><Count>0</Count></Errors>", "data: {\"delta\":\"{\\\"error\\\":1}\"}\n\n",
-               R"({"id":"c1","choices":[{"text":"cut sho)");
+  const std::string body = GENERATE(
+      as<std::string>{}, "", "error: rate limit exceeded", "null", R"([{"error":"x"}])",
+      R"({"error":null})", R"({"error":false})", R"({"error":""})", R"({"error":{}})",
+      R"({"error":0.02,"fit":1})", R"({"error":{"code":0,"message":"OK"}})", R"({"errors":[]})",
+      R"({"errors":3})", R"({"errcode":0,"errmsg":"ok"})", R"({"ok":true,"error":"already done"})",
+      R"({"code":200,"message":"Created"})",
+      R"({"id":"job-1","status":"failed","error":{"message":"out of memory"}})",
+      R"({"sid":"SM1","status":"undelivered","error_code":30003})",
+      R"({"imported":98,"errors":["row 3 is bad"]})",
+      R"({"errors":true,"items":[{"index":{"status":201}}]})",
+      R"({"data":{"pay":{"id":"p1"},"extra":null},"errors":[{"message":"extra failed"}]})",
+      R"({"data":{"add":{"userErrors":[],"item":{"id":1}}}})",
+      R"({"result":{"error":"x","ok":false}})", R"({"metadata":{"error":"kept"},"n":1})",
+      R"({"status":"queued","message":"Soon","retry_after":5})",
+      R"({"level":"error","message":"disk full"})",
+      R"({"id":7,"type":"error","error":"TypeError","seen":3})", "<html><h1>Error</h1></html>",
+      "<Errors><Count>0</Count></Errors>", "data: {\"delta\":\"{\\\"error\\\":1}\"}\n\n",
+      R"({"id":"c1","choices":[{"text":"cut sho)");
   INFO(body);
   CHECK(found_in(200, body) == "success");
 }

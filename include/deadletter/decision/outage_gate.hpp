@@ -99,11 +99,11 @@ class OutageGate {
 
   void succeeded(SteadyTime now) {
     const std::lock_guard lock{mutex_};
-    // If it keeps shutting on a tool that works, it is meeting poison, and should need more
-    // evidence.
-    if (is_shut() && reprieves_ < MAX_REPRIEVES) ++reprieves_;
     failing_.clear();
     if (is_open(now)) return;
+    // A gate that keeps shutting on a tool that works is meeting poison, and needs more evidence.
+    if (state_ == State::shut && reprieves_ < MAX_REPRIEVES) ++reprieves_;
+    state_ = State::releasing;
     last_good_ = now;
     schedule_probe(now, FIRST_PROBE_GAP);
     add_passes(2, now);
@@ -112,18 +112,16 @@ class OutageGate {
   /// Reports a failure. `call.attempts` includes it.
   void failed(GateCall call, const ErrorClass& kind, SteadyTime now) {
     const std::lock_guard lock{mutex_};
-    const bool was_open = is_open(now);
-    if (is_evidence(call, kind) && !is_shut()) {
-      failing_.push_back(call.id);
-      if (is_shut()) return shut(now);
-    }
-    if (!was_open && !is_shut()) add_passes(1, now);  // only the run of failures ends a release
+    if (state_ == State::shut) return;
+    const bool releasing = !is_open(now);
+    if (is_evidence(call, kind)) failing_.push_back(call.id);
+    if (has_enough_evidence()) return shut(now);
+    if (releasing) add_passes(1, now);  // only the run of failures ends a release
   }
 
   /// Takes up a hold that began earlier, as after a restart. The first probe goes at once.
   void resume_hold(Milliseconds held_so_far, SteadyTime now) {
     const std::lock_guard lock{mutex_};
-    failing_.resize(static_cast<std::size_t>(options_.failures_to_hold));
     shut(now);
     announced_ = true;
     next_probe_ = now;
@@ -133,7 +131,7 @@ class OutageGate {
   /// Says that no call is waiting, so that a release need not wait for its passes to go spare.
   void drained() {
     const std::lock_guard lock{mutex_};
-    if (!is_shut()) holding_ = false;
+    if (state_ == State::releasing) state_ = State::open;
   }
 
   /// The start or end of a hold, once each. A release that fails is part of the same hold.
@@ -148,24 +146,26 @@ class OutageGate {
     const std::lock_guard lock{mutex_};
     if (is_open(now)) return {};
     return {false, passes_, probe_open_to_all(), probe_freshest_,
-            is_shut() && now >= detail::later(last_good_, options_.hold_limit)};
+            state_ == State::shut && now >= detail::later(last_good_, options_.hold_limit)};
   }
 
  private:
+  enum class State : std::uint8_t { open, shut, releasing };
+
   static constexpr Milliseconds FIRST_PROBE_GAP = std::chrono::seconds{1};
   static constexpr Milliseconds NOMINEE_GRACE = std::chrono::seconds{1};
   static constexpr Milliseconds SPARE_TIME_TO_OPEN = std::chrono::seconds{10};
   static constexpr int MAX_REPRIEVES = 4;
   static constexpr int MAX_ATTEMPTS_AS_EVIDENCE = 3;
 
-  [[nodiscard]] bool is_shut() const {
+  [[nodiscard]] bool has_enough_evidence() const {
     return static_cast<int>(failing_.size()) >= options_.failures_to_hold
-                                                    << (holding_ ? reprieves_ : 0);
+                                                    << (state_ == State::open ? 0 : reprieves_);
   }
 
   bool is_open(SteadyTime now) {
-    if (passes_ > 0 && now - passes_since_ >= SPARE_TIME_TO_OPEN) holding_ = false;
-    return !holding_;
+    if (passes_ > 0 && now - passes_since_ >= SPARE_TIME_TO_OPEN) state_ = State::open;
+    return state_ == State::open;
   }
 
   /// A call that has long been failing beside successes is poison, and says nothing about the tool.
@@ -179,11 +179,11 @@ class OutageGate {
   }
 
   void shut(SteadyTime now) {
-    if (!holding_) {
+    if (state_ == State::open) {
       last_good_ = now;
       reprieves_ = 0;
     }
-    holding_ = true;
+    state_ = State::shut;
     passes_ = 0;
     probe_freshest_ = true;
     schedule_probe(now, FIRST_PROBE_GAP);
@@ -218,7 +218,7 @@ class OutageGate {
   std::mutex mutex_;
 
   std::vector<std::uint64_t> failing_;  // the different calls that failed since the last success
-  bool holding_ = false;
+  State state_ = State::open;
   bool announced_ = false;
   int reprieves_ = 0;  // the successes that have interrupted this hold
   SteadyTime last_good_;

@@ -60,13 +60,15 @@ class Scrubber {
         copy(MASK.size());
       } else if (rest_.starts_with("-----BEGIN ") &&
                  rest_.substr(0, 40).find("PRIVATE KEY") != npos) {
-        mask(std::min(rest_.find('"'), rest_.size()));
+        mask(quoted_size("\\\""));
       } else if (is_alnum(rest_[0])) {
         word();
       } else if (rest_.starts_with("://")) {
         url_password();
       } else {
-        copy(rest_[0] == '\\' ? 2 : 1);  // the 'n' of "\n" is not part of the next word
+        copy(rest_.starts_with("\\u") ? 6
+             : rest_[0] == '\\'       ? 2
+                                      : 1);  // the 'n' of "\n" is not part of the next word
       }
     }
     return std::move(out_);
@@ -97,8 +99,9 @@ class Scrubber {
     const bool announced = words_since_cue_ < 4 && name.size() >= 16 &&
                            std::ranges::any_of(name, is_digit) &&
                            std::ranges::count_if(name, is_letter) > 1;
+    std::string_view start = rest_.substr(0, MIN_TOKEN_SIZE);
     const auto starts = [&](std::string_view prefix) { return rest_.starts_with(prefix); };
-    if (announced || (ahead(is_token_char).size() >= MIN_TOKEN_SIZE &&
+    if (announced || (take_while(start, is_token_char).size() == MIN_TOKEN_SIZE &&
                       std::ranges::any_of(SECRET_PREFIXES, starts))) {
       return mask(ahead(is_token_char).size());
     }
@@ -127,14 +130,22 @@ class Scrubber {
   }
 
   /// A quote with the backslashes that escape it, or nothing.
-  [[nodiscard]] std::string_view quote_at(std::size_t from) const {
-    const std::size_t end = from + ahead([](char c) { return c == '\\'; }, from).size();
-    return end < rest_.size() && is_quote(rest_[end]) ? rest_.substr(from, end + 1 - from)
-                                                      : std::string_view{};
+  [[nodiscard]] std::string_view next_quote() const {
+    const std::size_t end = ahead([](char c) { return c == '\\'; }).size();
+    const bool quoted = end < rest_.size() && is_quote(rest_[end]) && (end == 0 || end % 2 == 1);
+    return rest_.substr(0, quoted ? end + 1 : 0);
+  }
+
+  /// Whether the text is JSON, and the output so far ends inside one of its strings.
+  bool in_json_string() {
+    for (; examined_ < out_.size(); examined_ += out_[examined_] == '\\' ? 2U : 1U) {
+      if (out_[examined_] == '"') in_string_ = !in_string_;
+    }
+    return is_json_ && in_string_;
   }
 
   [[nodiscard]] std::size_t sign_position() const {
-    const std::size_t quote = quote_at(0).size();
+    const std::size_t quote = next_quote().size();
     return quote + ahead(is_space, quote).size();
   }
 
@@ -145,7 +156,7 @@ class Scrubber {
 
   /// `name=value`, `Name: value` or `"name": "value"`, escaped to any depth.
   void assigned_value(std::string_view name) {
-    const std::string_view name_quote = quote_at(0);
+    const std::string_view name_quote = next_quote();
     const std::size_t sign = sign_position();
     const bool prose = name_quote.empty() && rest_[sign] == ':' && iequals(name, "token");
     copy(sign + 1);
@@ -153,12 +164,8 @@ class Scrubber {
     if (rest_.starts_with(MASK)) return;
     copy(ahead([](char c) { return is_space(c) || c == '['; }).size());
 
-    if (const std::string_view quote = quote_at(0); !quote.empty()) {
-      // After an unquoted name, the quote may be the end of the string that holds the name.
-      const std::string_view next = ahead(is_space, quote.size());
-      if (name_quote.empty() && quote == "\"" &&
-          ahead(is_bare_value_char, quote.size() + next.size()).empty())
-        return;
+    if (const std::string_view quote = next_quote(); !quote.empty()) {
+      if (quote == "\"" && in_json_string()) return;  // it ends the string that holds the name
       copy(quote.size());
       return mask(quoted_size(quote));
     }
@@ -200,6 +207,9 @@ class Scrubber {
   std::string_view rest_;
   std::string out_;
   std::size_t words_since_cue_ = 4;
+  bool is_json_ = trim(rest_).substr(0, 1).find_first_of("{[\"") != npos;
+  std::size_t examined_ = 0;
+  bool in_string_ = false;
 };
 
 }  // namespace detail

@@ -142,7 +142,10 @@ class CanonicalWriter {
       const auto next = std::next(member);
       member->size = (next == members_.end() ? out_.size() : next->start - 1) - member->start;
     }
-    std::ranges::stable_sort(first, members_.end(), utf16_less, &Member::name);
+    // Members that share a name keep their order.
+    std::sort(first, members_.end(), [](const Member& a, const Member& b) {
+      return a.name == b.name ? a.start < b.start : utf16_less(a.name, b.name);
+    });
     const std::string written = out_.substr(base);
     out_.resize(base);
     for (auto member = first; member != members_.end(); ++member) {

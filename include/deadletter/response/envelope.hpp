@@ -15,11 +15,12 @@ namespace deadletter::detail {
 
 /// What a body shows about whether it reports a failure. It matters only under a success status.
 struct Signs {
-  bool declared_failure = false;  ///< `"ok": false`, `"isError": true`, `"type": "error"`
+  bool declared_failure = false;  ///< `"ok": false`, `"isError": true`
   bool declared_success = false;  ///< `"ok": true`, `"status": "completed"`
   bool error = false;             ///< a non-empty `error`
   bool errors = false;            ///< a non-empty `errors`
-  bool failed_status = false;     ///< `"status": "failed"`
+  bool failed_status = false;     ///< `"status": "failed"`, `"type": "error"`
+  bool error_word = false;        ///< `"status": "error"`
   bool odd_code = false;          ///< a numeric code that is not 0 or 2xx
   bool error_status = false;      ///< a numeric code of 400 to 599
   bool payload = false;           ///< a non-empty `data`, `result` or `items`
@@ -68,11 +69,11 @@ class Envelope {
     const Signs& s = signs_;
     if (s.declared_failure) return true;
     // Fetching a job that failed is a success, and so is a partial result.
-    const bool stored_object = s.identity && s.state && !s.model_response;
+    const bool stored_object = s.identity && (s.state || s.unknown_members) && !s.model_response;
     if (s.declared_success || s.payload || stored_object) return false;
     if (s.error) return true;
     if (error_.message.empty() && !s.errors) return false;
-    if (s.odd_code && error_.wait) return true;
+    if (s.error_word || (s.odd_code && error_.wait)) return true;
     return !s.unknown_members && (s.errors || s.failed_status || s.error_status);
   }
 

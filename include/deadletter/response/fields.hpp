@@ -82,6 +82,7 @@ inline constexpr FieldName FIELD_NAMES[] = {
     {"jsonrpc", Field::protocol},
     {"requestid", Field::bookkeeping}, {"traceid", Field::bookkeeping}, {"timestamp", Field::bookkeeping},
     {"meta", Field::bookkeeping}, {"messages", Field::bookkeeping}, {"correlationid", Field::bookkeeping},
+    {"param", Field::bookkeeping}, {"sequencenumber", Field::bookkeeping}, {"logid", Field::bookkeeping},
 };
 // clang-format on
 

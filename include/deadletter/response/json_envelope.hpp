@@ -159,14 +159,15 @@ class EnvelopeReader {
         break;
       case Field::failed: signs_.declared_failure |= text == "true"; break;
       case Field::kind:
-        signs_.error |= text == "error";
-        signs_.model_response |= text == "response";
+        signs_.failed_status |= text == "error";
+        signs_.model_response |= text == "response" || text.starts_with("chat.completion");
         signs_.declared_failure |= text == "response.failed";
         break;
       case Field::status:
         signs_.state |= type != JsonType::number;
         signs_.declared_success |= is_one_of(text, {"ok", "success", "succeeded", "completed"});
-        signs_.failed_status |= is_one_of(text, {"error", "fail", "failed", "failure"});
+        signs_.failed_status |= is_one_of(text, {"failed", "failure"});
+        signs_.error_word |= is_one_of(text, {"error", "fail"});
         signs_.error |= is_one_of(text, {"invalid_request", "request_denied", "over_query_limit",
                                          "over_daily_limit", "unknown_error"});
         [[fallthrough]];

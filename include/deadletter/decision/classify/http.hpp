@@ -114,8 +114,7 @@ inline Classification classify_with_evidence(const HttpError& error, Date now) {
   result.wait = retry_after(error.headers, now);
   if (!result.wait) result.wait = error.wait;
   if (!result.wait) {
-    result.wait =
-        wait_in_prose(clip(error.message, MAX_EVIDENCE_SIZE), server_time(error.headers, now));
+    result.wait = wait_in_prose(clip(error.message, MAX_EVIDENCE_SIZE), now);
   }
   apply(wording, result);
   apply_headers(error, wording, now, result);
@@ -134,7 +133,8 @@ inline Classification classify_with_evidence(const HttpError& error, Date now) {
       error.other_codes.empty()) {
     return detail::meaning_of(detail::rule_for_status(error.status));
   }
-  return detail::classify_with_evidence(error, detail::to_date(now));
+  return detail::classify_with_evidence(error,
+                                        detail::server_time(error.headers, detail::to_date(now)));
 }
 
 }  // namespace deadletter

@@ -32,7 +32,7 @@ inline std::optional<Milliseconds> retry_after(const Headers& headers, Date now)
       extend(precise, parse_duration(value, 1));
     } else if (is_one_of(name, {"retry-after", "x-retry-after"})) {
       if (const std::optional<Date> date = parse_date(value, now)) {
-        extend(wait, time_until(*date, server_time(headers, now)));
+        extend(wait, time_until(*date, now));
         continue;
       }
       // Some clients join repeated headers with commas.
@@ -111,7 +111,7 @@ inline RateLimits rate_limits(const Headers& headers, Date now) {
     if (headers.find(name + "-after")) continue;
     const std::size_t size = ifind(name, "reset-after") == at ? 11 : 5;
     const std::string twin = std::string{name}.replace(at, size, "remaining");
-    limits.read_pair(value, headers.find(twin), server_time(headers, now));
+    limits.read_pair(value, headers.find(twin), now);
   }
   return limits;
 }

@@ -101,8 +101,8 @@ class Planner {
       plan.picks.push_back(std::move(pick));
     }
     // Those that may not be batched go first, so each starts at once.
-    std::ranges::stable_partition(
-        plan.picks, [](const store::Pick& pick) { return !is_batched(lane_of(pick.line)); });
+    std::ranges::partition(plan.picks,
+                           [](const store::Pick& pick) { return !is_batched(lane_of(pick.line)); });
   }
 
   Random random_;

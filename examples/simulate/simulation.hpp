@@ -186,7 +186,7 @@ class Simulation {
     ++outcome_.failed_requests;
     dl::Attempts& attempts = calls()[flight.call].attempts;
     dl::Decision decision = setup_.rule(attempts, std::move(*flight.error), setup_.terms, wall());
-    if (gate_) gate_->failed({flight.call, attempts.count}, decision.error_class, steady());
+    if (gate_) gate_->failed({flight.call, attempts.count}, decision, steady());
     if (flight.probe) dl::hold_after_probe(decision, attempts, setup_.latency);
     if (decision.action == dl::Action::dead_letter) return end(flight.call, decision.reason);
     retries_.emplace(now_ + decision.delay, flight.call);

@@ -42,7 +42,7 @@ void claim_with_backlog(benchmark::State& state) {
   Scratch scratch;
   scratch.fill(state.range());
   for ([[maybe_unused]] auto _ : state) {
-    const dl::store::Survey survey = scratch.store->survey();
+    const dl::store::Survey survey = scratch.store->survey("", 64);
     const dl::store::Row row = scratch.store->claim(
         std::array{dl::store::Pick{survey.heads[0].line}}, std::chrono::hours{1})[0];
     scratch.store->write(std::array{dl::detail::finished(row, "", survey.now)});

@@ -38,7 +38,7 @@ class Fleet {
   bool drain(dl::Store& store) {
     return eventually([&] {
       revive();
-      const dl::store::Survey survey = store.survey();
+      const dl::store::Survey survey = store.survey("", 64);
       return survey.heads.empty() && !survey.first_lease_end && !survey.has_alerts;
     });
   }

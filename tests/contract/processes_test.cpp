@@ -13,7 +13,8 @@ TEST_CASE_METHOD(Scratch,
     queue.enqueue(more);
     calls.insert(calls.end(), more.begin(), more.end());
     fleet.revive();
-    REQUIRE(eventually([&] { return fleet.requests() >= target || store.survey().heads.empty(); }));
+    REQUIRE(eventually(
+        [&] { return fleet.requests() >= target || store.survey("", 64).heads.empty(); }));
     fleet.kill(random() % 4);
   }
   REQUIRE(fleet.drain(store));
@@ -68,6 +69,6 @@ TEST_CASE("programs that start at once all create the store safely") {
         std::vector<std::string>{"dlq", "--db", where, "enqueue"},
         fmt::format(R"({{"task_id":{},"tool":"t","arguments":{{}},"repeat":"safe"}})", i)));
   }
-  for (const auto& starter : starters) CHECK(starter->wait().err.empty());
+  for (const auto& starter : starters) CHECK(starter->wait().status == 0);
   CHECK(support::open_store(where, false)->stats().queued == 6);
 }

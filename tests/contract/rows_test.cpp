@@ -88,7 +88,7 @@ TEST_CASE_METHOD(Scratch, "a lease runs from its claim, however long the call wa
   queue.enqueue(call_named("a"));
   REQUIRE(write({.ref = claim(1).at(0).ref, .line = "Ftool", .due = store.now() - 24h}));
   REQUIRE(claim(1, 1h).size() == 1);
-  CHECK(store.survey().first_lease_end > store.now());
+  CHECK(store.survey("", 64).first_lease_end > store.now());
 }
 
 TEST_CASE_METHOD(Scratch, "the largest delay and deadline are stored, and read back") {
@@ -111,7 +111,9 @@ TEST_CASE_METHOD(Scratch, "a survey gives the front of each line, and a hold ale
   queue.enqueue(calls_named("b", 3, dl::Repeat::unsafe, "one"));
   queue.enqueue(calls_named("c", 3, dl::Repeat::keyed, "two"));
   for (int i = 0; i < 2; ++i) store.mark_hold({.kind = dl::AlertKind::hold_started, .tool = "two"});
-  CHECK(store.survey().heads.size() == 3);
+  CHECK(store.survey("", 64).heads.size() == 3);
+  CHECK(store.survey("Fone", 1).heads.size() == 1);
+  CHECK(store.survey("Fone", 1).heads.at(0).line == "Ftwo");
   CHECK(queue.stats().holds.at(0).gate == "two");
   for (int i = 0; i < 2; ++i) store.mark_hold({.kind = dl::AlertKind::hold_ended, .tool = "two"});
   CHECK(queue.stats().holds.empty());

@@ -7,16 +7,26 @@ namespace {
 
 constexpr dl::SteadyTime S0{1h};
 
+constexpr dl::ErrorClass STOLEN{"card_stolen"};
+
+dl::Decision decided(const dl::ErrorClass& kind) {
+  return {.reason = dl::PERMANENT_ERROR_CLASSES.with(STOLEN).contains(kind)
+                        ? dl::Reason::permanent_error
+                        : dl::Reason::retry,
+          .error_class = kind};
+}
+
 void fail_calls(dl::OutageGate& gate, int count, dl::ErrorClass kind = cls::transient,
                 dl::SteadyTime now = S0) {
-  for (int id = 0; id < count; ++id) gate.failed({static_cast<std::uint64_t>(id), 1}, kind, now);
+  for (int id = 0; id < count; ++id)
+    gate.failed({static_cast<std::uint64_t>(id), 1}, decided(kind), now);
 }
 
 }  // namespace
 
 TEST_CASE("one call failing 100 times leaves the gate open, and many different calls shut it") {
   dl::OutageGate gate;
-  for (int n = 1; n <= 100; ++n) gate.failed({0, n}, cls::transient, S0);
+  for (int n = 1; n <= 100; ++n) gate.failed({0, n}, decided(cls::transient), S0);
   fail_calls(gate, 19);
   CHECK(gate.ask({99}, S0) == dl::Admission::pass);
   CHECK_FALSE(gate.take_alert(S0));
@@ -28,7 +38,7 @@ TEST_CASE("one call failing 100 times leaves the gate open, and many different c
 
 TEST_CASE("a bad key or an empty account is evidence, and a bad request is not") {
   for (const dl::ErrorClass& kind : {cls::credential, cls::quota_exhausted, cls::invalid_request,
-                                     cls::permanent_target, cls::refused}) {
+                                     cls::permanent_target, STOLEN}) {
     dl::OutageGate gate;
     fail_calls(gate, 50, kind);
     CHECK(gate.outlook(S0).open == (kind != cls::credential && kind != cls::quota_exhausted));
@@ -47,10 +57,11 @@ TEST_CASE("a probe that hangs, throws or is cancelled is followed by another wit
         static_cast<std::uint64_t>(now.time_since_epoch().count())};  // none asks twice
     if (gate.ask(call, now) != dl::Admission::probe) continue;
     CHECK(now - std::exchange(last, now) <= 15s);
-    if (ending) gate.failed({call.id, 1}, *ending, now);
+    if (ending) gate.failed({call.id, 1}, decided(*ending), now);
     ++probes;
   }
-  CHECK((probes >= 40 && probes <= 50));
+  // A permanent error shows nothing about the tool, so the next probe does not wait.
+  CHECK((ending == cls::refused ? probes > 200 : probes >= 40 && probes <= 50));
 }
 
 TEST_CASE("probes alternate between the least-tried, newest call and a random one") {
@@ -105,8 +116,10 @@ TEST_CASE("a resumed hold probes at once, raises no new alert, and keeps its age
   CHECK_FALSE(gate.take_alert(S0));
   CHECK(gate.ask({1}, S0) == dl::Admission::probe);
   CHECK(gate.ask({2}, S0) == dl::Admission::hold);
-  CHECK_FALSE(gate.outlook(S0 + 59min).past_limit);
-  CHECK(gate.outlook(S0 + 1h).past_limit);
+  gate.failed({1, 1}, decided(cls::transient), S0 + 59min);
+  CHECK_FALSE(gate.outlook(S0 + 2h).past_limit);  // not until a probe has failed past it
+  gate.failed({2, 1}, decided(cls::transient), S0 + 2h);
+  CHECK(gate.outlook(S0 + 2h).past_limit);
   CHECK(
       contains(complaint_of([] { dl::OutageGate{{.failures_to_hold = 1}}; }), "failures_to_hold"));
 }
@@ -121,7 +134,7 @@ TEST_CASE("threads share a gate, and only one of them gets the probe", "[threads
       thread = std::jthread{[&] {
         for (std::uint64_t id = 0; id < 2000; ++id) {
           probes += gate.ask({id}, S0 + 5s) == dl::Admission::probe ? 1 : 0;
-          gate.failed({id, 1}, cls::transient, S0 + 5s);
+          gate.failed({id, 1}, decided(cls::transient), S0 + 5s);
         }
       }};
     }

@@ -31,9 +31,6 @@ inline void page_someone(const auto& /*alert*/) {}
 inline std::string arguments;
 inline std::string turn_json;
 inline dl::HttpError failure;
-inline dl::Milliseconds waited;
-inline dl::Milliseconds took;
-inline std::uint64_t call_number;
 inline PGconn* connection;
 inline std::map<std::string, std::string> queue_attributes;
 inline std::map<std::string, std::string> system_attributes;

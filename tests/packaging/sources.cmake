@@ -33,6 +33,10 @@ endforeach()
 file(CONFIGURE OUTPUT snippets.cpp CONTENT "@fragments@int main() {}\n" @ONLY)
 deadletter_program(snippets SOURCES ${CMAKE_CURRENT_BINARY_DIR}/snippets.cpp LINKS ${all_components})
 
+if(TARGET snippets AND NOT MSVC)
+  target_compile_options(snippets PRIVATE -Wno-unused)
+endif()
+
 foreach(program each_header snippets)
   if(TARGET ${program})
     set_target_properties(${program} PROPERTIES EXCLUDE_FROM_ALL ON)

@@ -1,36 +1,4 @@
-#include <deadletter/store/sqlite.hpp>
-
-#include "tests/support/queue.hpp"
-
-namespace {
-
-/// A store whose clock the test can move.
-struct Warped {
-  TempDir folder;
-  std::atomic<dl::Milliseconds> warp{};
-  dl::SqliteStore store{
-      folder / "db", {.clock = [this] { return std::chrono::system_clock::now() + warp.load(); }}};
-  dl::Queue queue{store};
-  dl::Inbox inbox{store};
-
-  [[nodiscard]] dl::CallRecord record(std::string_view task_id) const {
-    return queue.find(task_id).value();
-  }
-
-  /// Runs a worker, and stops it during its `count`th attempt.
-  void attempt(int count, const dl::Handler& handler, dl::WorkerOptions options = {}) {
-    std::stop_source stop;
-    dl::Worker{store,
-               [&](const dl::Delivery& call) {
-                 if (--count == 0) stop.request_stop();
-                 return handler(call);
-               },
-               std::move(options)}
-        .run_until_idle(stop.get_token());
-  }
-};
-
-}  // namespace
+#include "tests/queue/warped.hpp"
 
 TEST_CASE_METHOD(Warped, "a wait is scheduled, not slept, and an idle worker wakes for it") {
   dl::Worker worker{store, [](const dl::Delivery& call) -> dl::Outcome {
@@ -123,7 +91,7 @@ TEST_CASE_METHOD(Warped,
   dl::Worker{store,
              [&](const dl::Delivery& call) {
                if (++runs > 1) return dl::Outcome::success("second");
-               const dl::TimePoint first_end = store.survey().first_lease_end.value();
+               const dl::TimePoint first_end = store.survey("", 64).first_lease_end.value();
                renewed = eventually([&] { return store.now() > first_end; }) &&
                          !call.lease_lost() && runs == 1;
                warp = 1h;
@@ -152,16 +120,16 @@ TEST_CASE_METHOD(Warped, "a batch is not kept waiting behind a slow neighbour") 
   CHECK(others_finished);
 }
 
-TEST_CASE_METHOD(Warped, "unsafe calls are never claimed ahead") {
+TEST_CASE_METHOD(Warped, "an unsafe call is never claimed ahead, or beside calls that are") {
   queue.enqueue(calls_named("quick", 100));
   queue.enqueue(calls_named("c", 200, dl::Repeat::unsafe));
   std::size_t most_claimed = 0;
   dl::Worker{store,
              [&](const dl::Delivery& call) {
                const auto rows = store.read({.state = dl::State::running, .limit = 999});
-               const auto unsafe = std::ranges::count(
-                   rows, dl::Repeat::unsafe, [](const auto& row) { return row.call.repeat.value; });
-               most_claimed = std::max(most_claimed, static_cast<std::size_t>(unsafe));
+               const bool unsafe = std::ranges::any_of(
+                   rows, [](const auto& row) { return row.call.repeat == dl::Repeat::unsafe; });
+               if (unsafe) most_claimed = std::max(most_claimed, rows.size());
                return succeed(call);
              }}
       .run_until_idle();
@@ -194,42 +162,11 @@ TEST_CASE_METHOD(Warped, "many threads run each call once, and deliver each aler
   CHECK(contains(complaint_of([&] { dl::Worker{store, succeed, {.threads = 0}}; }), "threads"));
 }
 
-TEST_CASE_METHOD(Warped, "a hold spares other tools, and outlives its worker") {
-  queue.enqueue(calls_named("held", 500, dl::Repeat::keyed, "down"));
-  std::atomic<int> failures = 0;
-  const auto partly_down = [&](const dl::Delivery& call) -> dl::Outcome {
-    if (call.tool != "down") return succeed(call);
-    return ++failures, dl::HttpError{503};
-  };
-  {
-    dl::Worker worker{store, partly_down};
-    const std::jthread running = in_background(worker);
-    REQUIRE(eventually([&] { return !queue.stats().holds.empty(); }));
-    queue.enqueue(calls_named("free", 100));
-    CHECK(eventually([&] { return queue.stats().done == 100; }));
-  }
-  CHECK(failures < 30);
-  failures = 0;
-  attempt(2, partly_down);  // a restart: only probes go
-  CHECK(failures == 2);
-  CHECK(record("held499").history.attempts.count == 1);
-
-  dl::Worker{store, succeed}.run_until_idle();
-  const std::vector<dl::Alert> alerts = take_alerts(store);
-  REQUIRE(alerts.size() == 2);
-  CHECK((alerts[0].kind == dl::AlertKind::hold_started && alerts[0].error == "HTTP 503"));
-  CHECK(alerts[1].kind == dl::AlertKind::hold_ended);
+TEST_CASE_METHOD(Warped, "more gate keys than one survey holds all get their turn") {
+  std::vector<dl::ToolCall> calls =
+      calls_named("c", 600, GENERATE(dl::Repeat::keyed, dl::Repeat::unsafe));
+  for (std::size_t i = 0; i < calls.size(); ++i) calls[i].gate = std::to_string(i % 200);
+  queue.enqueue(calls);
+  dl::Worker{store, succeed, {.threads = 3}}.run_until_idle();
   CHECK(queue.stats().done == 600);
-}
-
-TEST_CASE_METHOD(Warped, "calls held past the limit are parked as outage, and newer ones are not") {
-  queue.enqueue(calls_named("old", 600));
-  store.mark_hold({.kind = dl::AlertKind::hold_started, .tool = "tool"});
-  warp = 73h;
-  queue.enqueue(call_named("new"));
-  dl::Worker worker{store, fail_with(dl::HttpError{503})};
-  const std::jthread running = in_background(worker);
-  CHECK(eventually([&] { return queue.stats().dead == 600; }));
-  CHECK(record("old599").history.reason == dl::Reason::outage);
-  CHECK(record("new").state != dl::State::dead);
 }

@@ -60,10 +60,17 @@ namespace detail {
 template <class T, class... Ts>
 concept OneOf = (std::same_as<T, Ts> || ...);
 
+/// Later layers add their own values by specialising it.
 template <class T>
-concept Printable =
+inline constexpr bool is_printable =
     OneOf<T, ErrorClass, Reason, DeadLetterDecision, Action, Decision, Classification, Repeat,
           HttpError, TransportError, GrpcError, JsonRpcError, ToolError>;
+
+template <class T>
+concept Printable = is_printable<T>;
+
+/// Finds `to_string` by its argument, which inside namespace fmt would find fmt's own.
+auto to_text(const Printable auto& value) { return to_string(value); }
 
 }  // namespace detail
 }  // namespace deadletter
@@ -72,6 +79,6 @@ template <deadletter::detail::Printable T>
 struct fmt::formatter<T> : fmt::formatter<fmt::string_view> {
   template <class Context>
   auto format(const T& value, Context& context) const {
-    return fmt::formatter<fmt::string_view>::format(deadletter::to_string(value), context);
+    return fmt::formatter<fmt::string_view>::format(deadletter::detail::to_text(value), context);
   }
 };

@@ -2,6 +2,7 @@
 
 #include <deadletter/decision/attempts.hpp>
 #include <deadletter/decision/decision.hpp>
+#include <deadletter/decision/format.hpp>
 #include <deadletter/decision/random.hpp>
 #include <deadletter/decision/time.hpp>
 #include <deadletter/policy/require.hpp>
@@ -11,6 +12,7 @@
 #include <limits>
 #include <mutex>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 namespace deadletter {
@@ -48,6 +50,13 @@ struct GateCall {
 enum class Admission : std::uint8_t { pass, hold, probe };
 enum class HoldEvent : std::uint8_t { started, ended };
 
+[[nodiscard]] constexpr std::string_view to_string(HoldEvent event) noexcept {
+  return event == HoldEvent::started ? "started" : "ended";
+}
+
+template <>
+inline constexpr bool detail::is_printable<HoldEvent> = true;
+
 /// What the gate would answer now, for a loop with too many calls to ask about each.
 struct GateOutlook {
   /// Neither holding nor releasing.
@@ -58,7 +67,7 @@ struct GateOutlook {
   SteadyTime next_probe{};
   /// That call should be the least-tried, newest one. Otherwise it should be a random one.
   bool probe_freshest = true;
-  /// The hold has outlasted its limit: park as `outage` each call that has waited as long.
+  /// A probe has failed past the hold's limit: park as `outage` each call that has waited as long.
   bool past_limit = false;
 };
 
@@ -109,12 +118,18 @@ class OutageGate {
     add_passes(2, now);
   }
 
-  /// Reports a failure. `call.attempts` includes it.
-  void failed(GateCall call, const ErrorClass& kind, SteadyTime now) {
+  /// Reports a failure, and what was decided about it. `call.attempts` includes it.
+  void failed(GateCall call, const Decision& decision, SteadyTime now) {
     const std::lock_guard lock{mutex_};
-    if (state_ == State::shut) return;
+    if (state_ == State::shut) {
+      if (blames_tool(decision))
+        last_bad_ = now;
+      else
+        next_probe_ = now;  // this probe showed nothing, so try another
+      return;
+    }
     const bool releasing = !is_open(now);
-    if (is_evidence(call, kind)) failing_.push_back(call.id);
+    if (blames_tool(decision) && is_new_evidence(call)) failing_.push_back(call.id);
     if (has_enough_evidence()) return shut(now);
     if (releasing) add_passes(1, now);  // only the run of failures ends a release
   }
@@ -125,7 +140,7 @@ class OutageGate {
     shut(now);
     announced_ = true;
     next_probe_ = now;
-    last_good_ = now - held_so_far;
+    last_bad_ = last_good_ = now - held_so_far;
   }
 
   /// Says that no call is waiting, so that a release need not wait for its passes to go spare.
@@ -146,7 +161,7 @@ class OutageGate {
     const std::lock_guard lock{mutex_};
     if (is_open(now)) return {};
     return {false, passes_, probe_open_to_all(), probe_freshest_,
-            state_ == State::shut && now >= detail::later(last_good_, options_.hold_limit)};
+            state_ == State::shut && last_bad_ >= detail::later(last_good_, options_.hold_limit)};
   }
 
  private:
@@ -168,14 +183,19 @@ class OutageGate {
     return state_ == State::open;
   }
 
+  /// A permanent error is the call's own fault, unless it is the key's or the account's.
+  static bool blames_tool(const Decision& decision) {
+    return decision.error_class == error_class::credential ||
+           decision.error_class == error_class::quota_exhausted ||
+           (decision.reason != Reason::permanent_error && decision.reason != Reason::repair);
+  }
+
   /// A call that has long been failing beside successes is poison, and says nothing about the tool.
-  [[nodiscard]] bool is_evidence(GateCall call, const ErrorClass& kind) const {
+  [[nodiscard]] bool is_new_evidence(GateCall call) const {
     for (const std::uint64_t id : failing_) {
       if (id == call.id) return false;
     }
-    const bool whole_tool = kind == error_class::credential || kind == error_class::quota_exhausted;
-    return call.attempts <= MAX_ATTEMPTS_AS_EVIDENCE &&
-           (whole_tool || !PERMANENT_ERROR_CLASSES.contains(kind));
+    return call.attempts <= MAX_ATTEMPTS_AS_EVIDENCE;
   }
 
   void shut(SteadyTime now) {
@@ -222,6 +242,7 @@ class OutageGate {
   bool announced_ = false;
   int reprieves_ = 0;  // the successes that have interrupted this hold
   SteadyTime last_good_;
+  SteadyTime last_bad_;
 
   int passes_ = 0;
   SteadyTime passes_since_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deadletter/decision/format.hpp>
 #include <deadletter/decision/time.hpp>
 #include <deadletter/policy/error_class.hpp>
 #include <deadletter/policy/reason.hpp>
@@ -35,5 +36,19 @@ struct Alert {
   /// How often this shape has been dead-lettered, this time included.
   std::int64_t count = 0;
 };
+
+[[nodiscard]] inline std::string to_string(const Alert& alert) {
+  if (alert.kind == AlertKind::hold_ended)
+    return fmt::format("calls to {} are flowing again", alert.tool);
+  if (alert.kind == AlertKind::hold_started)
+    return fmt::format("calls to {} are held: {}", alert.tool, alert.error);
+  return fmt::format("{} to {} is parked ({}; {} of shape {}): {}", alert.task_id, alert.tool,
+                     alert.reason, alert.count, alert.shape, alert.error);
+}
+
+template <>
+inline constexpr bool detail::is_printable<AlertKind> = true;
+template <>
+inline constexpr bool detail::is_printable<Alert> = true;
 
 }  // namespace deadletter

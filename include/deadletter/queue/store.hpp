@@ -28,6 +28,9 @@ enum class State : std::uint8_t { queued, running, done, dead };
   return names[static_cast<std::size_t>(state)];
 }
 
+template <>
+inline constexpr bool detail::is_printable<State> = true;
+
 class StoreError : public std::runtime_error {
  public:
   StoreError(const std::string& what, bool temporary)
@@ -208,7 +211,8 @@ class Store {
 
   virtual TimePoint now() = 0;
   virtual std::vector<store::Row> read(const store::Query& query) = 0;
-  virtual store::Survey survey() = 0;
+  /// Its heads are those of the first `lines` lines that sort after `after`.
+  virtual store::Survey survey(std::string_view after, std::size_t lines) = 0;
   virtual Stats stats() = 0;
   /// The commonest first.
   virtual std::vector<ShapeCount> shapes() = 0;

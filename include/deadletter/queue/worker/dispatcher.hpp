@@ -10,8 +10,10 @@
 #include <deadletter/queue/worker/runner.hpp>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <stop_token>
 #include <unordered_map>
@@ -25,7 +27,11 @@ namespace deadletter::detail {
 class Dispatcher {
  public:
   Dispatcher(Store& store, const Runner& runner, const WorkerOptions& options, Gates& gates)
-      : store_(store), options_(options), gates_(gates), pool_(runner, options.threads) {}
+      : store_(store),
+        options_(options),
+        gates_(gates),
+        planner_(options.threads),
+        pool_(runner, options.threads) {}
   Dispatcher(const Dispatcher&) = delete;
   Dispatcher& operator=(const Dispatcher&) = delete;
   ~Dispatcher() {
@@ -60,11 +66,13 @@ class Dispatcher {
  private:
   static constexpr Milliseconds POLL_INTERVAL{200};
   static constexpr Milliseconds PRUNE_INTERVAL = std::chrono::minutes{1};
+  static constexpr Milliseconds SWEEP_INTERVAL = std::chrono::seconds{10};
   static constexpr std::size_t PAGE_SIZE = 512;
 
   void write_outcomes(bool stopping) {
     for (Job* job : pool_.collect(stopping)) {
       gates_.note(*job);
+      planner_.note_ended(*job, steady_now());
       unwritten_.push_back(std::move(job->change));
       ended_.push_back(job);
       job->gate.reset();
@@ -91,25 +99,22 @@ class Dispatcher {
 
   /// Returns false if the store is idle. Brings `next_round` forward if something falls due sooner.
   bool take_work(SteadyTime& next_round) {
-    const store::Survey survey = store_.survey();
+    const bool first_page = planner_.page_start().empty();
+    const store::Survey survey = store_.survey(planner_.page_start(), Planner::LINES_PER_SURVEY);
     const SteadyTime now = steady_now();
+    const bool drained =
+        first_page && survey.heads.empty() && !survey.first_lease_end && jobs_.empty();
     clock_ = {survey.now, now};
-    gates_.exchange(store_, survey, now);
-    if ((survey.first_lease_end && survey.first_lease_end <= survey.now && reap()) || prune(now)) {
-      next_round = now;
-    }
+    gates_.exchange(store_, survey, drained, now);
 
-    const bool running_alone =
-        jobs_.size() == 1 && lane_of(jobs_.begin()->first->row.line) == Lane::alone;
-    const Plan plan = planner_.plan(survey, gates_, running_alone ? Pool::Room{} : pool_.room(),
-                                    jobs_.empty(), now);
-    next_round = std::min(next_round, plan.next_chance);
-    // Go round again at once, in case a short line left room unused.
-    if (park_outlasted(plan.outlasted) || start(plan.picks)) next_round = now;
-
-    if (!survey.heads.empty() || survey.first_lease_end || !jobs_.empty() || next_round == now)
-      return true;
-    return options_.on_alert && store_.survey().has_alerts;  // the gates may just have added one
+    const Plan plan = planner_.plan(survey, gates_, pool_.room(), now);
+    const bool lapses = survey.first_lease_end && survey.first_lease_end <= survey.now;
+    const std::array more_to_do{start(plan.picks), lapses && reap(), sweep(plan.outlasted, now),
+                                prune(now)};
+    const bool again = std::ranges::any_of(more_to_do, std::identity{});
+    next_round = again ? now : std::min(next_round, plan.next_chance);
+    // A new survey, because the gates may just have added an alert.
+    return again || !drained || (options_.on_alert && store_.survey("", 1).has_alerts);
   }
 
   /// Returns whether it started any, and still has a thread to spare.
@@ -123,9 +128,14 @@ class Dispatcher {
       job->clock = clock_;
       job->lease_end = now + options_.lease;
       job->gate = gates_.gate_for(gate_of(job->row.line));
-      // During a hold, ask now, or the next round would claim for the same pass or probe.
-      if (job->gate && !job->gate->outlook(now).open)
+      // During a hold, ask now, or the next round would claim for the same pass or probe. A call
+      // that is about to be parked unsent must not use one up.
+      if (job->gate && !job->gate->outlook(now).open &&
+          !job->history.attempts.obstacle(terms_of(job->row.call), clock_.now())) {
         job->admission = job->gate->ask(job->gate_call(), now);
+        job->claimed_as_probe = job->admission == Admission::probe;
+      }
+      planner_.note_started(*job);
       started.push_back(job.get());
       jobs_.emplace(started.back(), std::move(job));
     }
@@ -133,8 +143,9 @@ class Dispatcher {
     return !started.empty() && std::cmp_less(jobs_.size(), options_.threads);
   }
 
-  /// Returns whether it found any.
-  bool park_outlasted(const std::vector<store::Pick>& picks) {
+  /// Parks calls that have been held past the limit. Returns whether it found any.
+  bool sweep(const std::vector<store::Pick>& picks, SteadyTime now) {
+    if (picks.empty() || now < next_sweep_) return false;
     std::vector<store::Change> changes;
     for (const store::Row& row : store_.claim(picks, options_.lease)) {
       const History history = decode(row.history);
@@ -142,6 +153,7 @@ class Dispatcher {
           parked(row, history, history.attempts.give_up(Reason::outage), clock_.now()));
     }
     store_.write(changes);
+    if (changes.empty()) next_sweep_ = now + SWEEP_INTERVAL;
     return !changes.empty();
   }
 
@@ -177,6 +189,7 @@ class Dispatcher {
   Planner planner_;
   StoreClock clock_;
   SteadyTime next_prune_;
+  SteadyTime next_sweep_;
   std::unordered_map<Job*, std::unique_ptr<Job>> jobs_;
   std::vector<Job*> ended_;
   std::vector<store::Change> unwritten_;  // kept while the store is unreachable

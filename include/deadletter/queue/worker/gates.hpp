@@ -11,7 +11,6 @@
 #include <map>
 #include <memory>
 #include <optional>
-#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -58,7 +57,7 @@ class Gates {
   }
 
   /// Writes the starts and ends of holds, and takes up those that others have written.
-  void exchange(Store& store, const store::Survey& survey, SteadyTime now) {
+  void exchange(Store& store, const store::Survey& survey, bool drained, SteadyTime now) {
     for (const Hold& hold : survey.holds) {
       if (!gate_for(hold.gate)) return;
       Entry& entry = entries_.find(hold.gate)->second;
@@ -66,7 +65,6 @@ class Gates {
       entry.gate->resume_hold(to_ms(age(hold.since, survey.now)), now);
       entry.announced = true;
     }
-    const bool drained = survey.heads.empty() && !survey.first_lease_end;
     for (auto& [key, entry] : entries_) {
       if (drained) entry.gate->drained();
       if (!entry.unwritten) entry.unwritten = entry.gate->take_alert(now);

@@ -35,6 +35,7 @@ struct Job {
   std::shared_ptr<OutageGate> gate{};
   /// Set if the gate has been asked already.
   std::optional<Admission> admission{};
+  bool claimed_as_probe = false;
   /// Never later than the store's own idea of it.
   std::atomic<SteadyTime> lease_end{};
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deadletter/queue/worker/job.hpp>
+#include <deadletter/queue/worker/planner.hpp>
 #include <deadletter/queue/worker/runner.hpp>
 
 #include <algorithm>
@@ -35,12 +36,6 @@ class Pool {
   ~Pool() {
     for (std::jthread& thread : threads_) thread.request_stop();
   }
-
-  struct Room {
-    std::size_t idle_threads;
-    /// How many more calls are worth claiming ahead. None unless handlers have been quick.
-    std::size_t ahead;
-  };
 
   [[nodiscard]] Room room() {
     const std::lock_guard lock{mutex_};
@@ -106,8 +101,7 @@ class Pool {
       if (failure) failure_ = failure;
       finished_.push_back(job);
       if (job->admission != Admission::hold) typical_time_ += (took - typical_time_) / 8;
-      // An unsafe call's outcome must not sit unwritten while a neighbour might crash the process.
-      if (ready_.empty() || !is_batched(lane_of(job->row.line))) {
+      if (ready_.empty()) {
         woken_ = true;
         needs_attention_.notify_one();
       }

@@ -64,7 +64,7 @@ struct Runner {
     const std::optional<TimePoint> key_first_used = attempts.key_first_used;
     Decision decision =
         attempts.fail(decider, std::move(error), terms_of(row.call, repair != nullptr), now);
-    if (job.gate) job.gate->failed(job.gate_call(), decision.error_class, ended);
+    if (job.gate) job.gate->failed(job.gate_call(), decision, ended);
     if (job.admission == Admission::probe)
       hold_after_probe(decision, attempts, to_ms(ended - began));
 

@@ -86,22 +86,22 @@ inline std::vector<store::Row> read(Connection& db, const store::Query& query) {
   return rows;
 }
 
-inline store::Survey survey(Connection& db) {
+inline store::Survey survey(Connection& db, std::string_view after, std::size_t lines) {
   // One statement, so one snapshot: a call that moves between states meanwhile is seen in one of
   // them. The recursion hops from line to line along the index.
   constexpr std::string_view statement = R"(
-WITH RECURSIVE heads (id) AS (
-  SELECT (SELECT id FROM states WHERE state = 0 ORDER BY line, due, id LIMIT 1)
+WITH RECURSIVE heads (n, id) AS (
+  SELECT 1, (SELECT id FROM states WHERE state = 0 AND line > $1 ORDER BY line, due, id LIMIT 1)
   UNION ALL
-  SELECT (SELECT id FROM states WHERE state = 0 AND line > s.line ORDER BY line, due, id LIMIT 1)
-  FROM heads CROSS JOIN states AS s WHERE s.id = heads.id)
+  SELECT n + 1, (SELECT id FROM states WHERE state = 0 AND line > s.line ORDER BY line, due, id LIMIT 1)
+  FROM heads CROSS JOIN states AS s WHERE s.id = heads.id AND n < $2)
 SELECT 0, due, line FROM heads CROSS JOIN states AS s WHERE s.id = heads.id
 UNION ALL SELECT 1, since, gate FROM holds
 UNION ALL SELECT 2, (SELECT lease_end FROM states WHERE state = 1 ORDER BY lease_end LIMIT 1), NULL
 UNION ALL SELECT 3, (SELECT id FROM alerts ORDER BY id DESC LIMIT 1), NULL
 UNION ALL SELECT 4, now_ms(), NULL)";
   store::Survey found;
-  db.select(statement, {}, [&](Fields& row) {
+  db.select(statement, {after, lines}, [&](Fields& row) {
     const std::int64_t part = row.number();
     const std::int64_t number = row.number();
     switch (part) {
@@ -112,6 +112,7 @@ UNION ALL SELECT 4, now_ms(), NULL)";
       default: found.now = from_stored(number);
     }
   });
+  std::ranges::sort(found.heads, {}, &store::Survey::Head::line);
   return found;
 }
 
@@ -133,7 +134,7 @@ FROM (SELECT count(*) AS n, min(queued_at) AS oldest FROM states WHERE state = 0
              time_if_any(row.number()),
              time_if_any(row.number())};
   });
-  found.holds = survey(db).holds;
+  found.holds = survey(db, "", 1).holds;
   return found;
 }
 

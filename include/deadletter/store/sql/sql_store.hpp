@@ -60,9 +60,9 @@ class SqlStore : public Store {
     const std::lock_guard lock{mutex_};
     return sql::read(db_, query);
   }
-  store::Survey survey() final {
+  store::Survey survey(std::string_view after, std::size_t lines) final {
     const std::lock_guard lock{mutex_};
-    return sql::survey(db_);
+    return sql::survey(db_, after, lines);
   }
   Stats stats() final {
     const std::lock_guard lock{mutex_};

@@ -17,8 +17,17 @@ TEST_CASE("credentials are masked, and JSON stays JSON") {
       {R"({"text":"mine is\nghp_abcdefghijklmnop"})", R"({"text":"mine is\n[redacted]"})"},
       {R"({"text":"my password is hunter2, ok"})", R"({"text":"my password is [redacted], ok"})"},
       {R"({"credentials":{"user":"ann","pass":"x"},"n":1})",
-       R"({"credentials":{"user":"ann","pass":"[redacted]"},"n":1})"},
+       R"({"credentials":{"user":"[redacted]","pass":"[redacted]"},"n":1})"},
       {R"({"pem":"-----BEGIN RSA PRIVATE KEY-----\nMIIE\n"})", R"({"pem":"[redacted]"})"},
+      {R"({"api_keys":["a","b"],"n":"c"})", R"({"api_keys":["[redacted]","[redacted]"],"n":"c"})"},
+      {R"({"name":"X-Api-Key","value":"abc"})", R"({"name":"X-Api-Key","value":"[redacted]"})"},
+      {R"x(sent [("x-api-key", "abc")])x", R"x(sent [("x-api-key", "[redacted]")])x"},
+      {"next=%3Fapi_key%3Dabc", "next=%3Fapi_key%3D[redacted]"},
+      {"postgres://app:pa/ss@db/x", "postgres://app:[redacted]@db/x"},
+      {"curl -u ann:pw --password pw", "curl -u [redacted] --password [redacted]"},
+      {"https://hooks.slack.com/services/T0/B0/abc", "https://hooks.slack.com/services/[redacted]"},
+      {R"({"pan":"4242424242424242","cvc":"123","id":4242424242424242})",
+       R"({"pan":"[redacted]","cvc":"[redacted]","id":4242424242424242})"},
       {"{'client_secret': 'abc'}", "{'client_secret': '[redacted]'}"}};
   for (const auto& [text, masked] : table) {
     CHECK(dl::scrub(text) == masked);
@@ -30,7 +39,7 @@ TEST_CASE("ordinary text is left alone") {
   for (const char* text :
        {R"({"max_tokens":100,"key":"colour","token":null,"prompt":"Password:","n":1})",
         R"({"pwd:":{}})", "Unexpected token: <", "Basic authentication failed",
-        "task-1234567890123 risk-assessment", "https://x/a@b?monkey=1",
+        "task-1234567890123 risk-assessment", "https://x/a@b?monkey=1", "http://x:80/a@b",
         "The password is incorrect"}) {
     CHECK(dl::scrub(text) == text);
   }

@@ -74,6 +74,10 @@ TEST_CASE("a success is never taken for a failure") {
       R"({"result":{"error":"x","ok":false}})", R"({"metadata":{"error":"kept"},"n":1})",
       R"({"status":"queued","message":"Soon","retry_after":5})",
       R"({"level":"error","message":"disk full"})",
+      R"({"errorCode":"00","errorMessage":"Approved"})", R"({"errorCode":"NO_ERROR"})",
+      R"({"error":{"code":200,"message":"OK"}})", R"({"error":{"absolute":0.1}})",
+      R"({"id":"run_7","success":false,"duration":3})",
+      R"(data: {"type":"tool_result","error":"no such file"})",
       R"({"id":7,"type":"error","error":"TypeError","seen":3})", "<html><h1>Error</h1></html>",
       "<Errors><Count>0</Count></Errors>", "data: {\"delta\":\"{\\\"error\\\":1}\"}\n\n",
       R"({"id":"c1","choices":[{"text":"cut sho)");

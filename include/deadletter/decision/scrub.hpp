@@ -1,11 +1,11 @@
 #pragma once
 
+#include <deadletter/decision/secrets.hpp>
 #include <deadletter/decision/text.hpp>
 
 #include <algorithm>
 #include <concepts>
 #include <cstddef>
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -13,39 +13,11 @@ namespace deadletter {
 
 namespace detail {
 
-/// A value is secret if its name, in lower case and without '_' or '-', ends with one of these.
-inline constexpr std::string_view SECRET_NAMES[] = {
-    "apikey",     "accesskey",  "secretkey",     "privatekey", "subscriptionkey",
-    "accountkey", "token",      "secret",        "password",   "passwd",
-    "pwd",        "passphrase", "authorization", "cookie",     "signature",
-    "credential", "credentials"};
-
-/// A long word is secret if it starts with one of these.
-inline constexpr std::string_view SECRET_PREFIXES[] = {
-    "sk-",         "sk_",    "rk_",  "whsec_", "ghp_", "gho_",  "ghs_", "ghu_",
-    "github_pat_", "glpat-", "xox",  "xapp-",  "AKIA", "ASIA",  "AIza", "ya29.",
-    "eyJ",         "hf_",    "gsk_", "xai-",   "SG.",  "shpat_"};
-
 constexpr bool is_name_char(char c) noexcept { return is_alnum(c) || c == '_' || c == '-'; }
 constexpr bool is_token_char(char c) noexcept { return is_name_char(c) || c == '.'; }
 constexpr bool is_quote(char c) noexcept { return c == '"' || c == '\''; }
 constexpr bool is_bare_value_char(char c) noexcept {
   return !is_space(c) && !is_quote(c) && std::string_view{"\\&,;<>(){}[]"}.find(c) == npos;
-}
-
-/// "incorrect." or "Authentication", as opposed to "hunter2".
-inline bool is_plain_word(std::string_view word) {
-  if (word.ends_with('.')) word.remove_suffix(1);
-  return word.empty() || (is_letter(word[0]) && std::ranges::all_of(word.substr(1), is_lower));
-}
-
-inline bool is_secret_name(std::string_view name) {
-  std::string folded;
-  for (const char c : name.substr(name.size() > 20 ? name.size() - 20 : 0)) {
-    if (is_alnum(c)) folded += to_lower(c);
-  }
-  return std::ranges::any_of(SECRET_NAMES,
-                             [&](std::string_view end) { return folded.ends_with(end); });
 }
 
 /// Copies text, masking each credential. It only ever replaces the inside of a value, so JSON stays
@@ -66,9 +38,7 @@ class Scrubber {
       } else if (rest_.starts_with("://")) {
         url_password();
       } else {
-        copy(rest_.starts_with("\\u") ? 6
-             : rest_[0] == '\\'       ? 2
-                                      : 1);  // the 'n' of "\n" is not part of the next word
+        copy_character();
       }
     }
     return std::move(out_);
@@ -89,6 +59,9 @@ class Scrubber {
     rest_.remove_prefix(std::min(size, rest_.size()));
   }
 
+  /// An escape goes whole: the 'n' of "\n" is not part of the next word.
+  void copy_character() { copy(rest_.starts_with("\\u") ? 6 : rest_[0] == '\\' ? 2 : 1); }
+
   void mask(std::size_t size) {
     if (size > 0) out_ += MASK;
     rest_.remove_prefix(size);
@@ -96,43 +69,58 @@ class Scrubber {
 
   void word() {
     const std::string_view name = ahead(is_name_char);
-    const bool announced = words_since_cue_ < 4 && name.size() >= 16 &&
-                           std::ranges::any_of(name, is_digit) &&
-                           std::ranges::count_if(name, is_letter) > 1;
     std::string_view start = rest_.substr(0, MIN_TOKEN_SIZE);
-    const auto starts = [&](std::string_view prefix) { return rest_.starts_with(prefix); };
-    if (announced || (take_while(start, is_token_char).size() == MIN_TOKEN_SIZE &&
-                      std::ranges::any_of(SECRET_PREFIXES, starts))) {
+    if ((cue_reach_ > 0 && looks_random(name)) ||
+        (take_while(start, is_token_char).size() == MIN_TOKEN_SIZE && has_secret_prefix(rest_))) {
       return mask(ahead(is_token_char).size());
     }
-    const bool in_query = out_.ends_with('?') || out_.ends_with('&');
-    const bool is_value = out_.ends_with('"') && rest_.substr(name.size()).starts_with('"');
-    copy(name.size());
-    // Prose such as "Incorrect API key provided: ...".
-    words_since_cue_ =
-        !is_value && is_one_of(name, {"key", "token", "secret"}) ? 0 : words_since_cue_ + 1;
+    if (is_card_number(name) && (!is_json_ || in_json_string())) return mask(name.size());
 
-    if (is_one_of(name, {"password", "passphrase"}) && rest_.starts_with(" is ")) {
-      copy(4);
+    const std::size_t before = out_.size();
+    copy(name.size());
+    // Prose such as "Incorrect API key provided: ...". As a JSON name, it reaches only its own
+    // value.
+    cue_reach_ = is_one_of(name, {"key", "token", "secret"})
+                     ? (rest_.starts_with('"') ? 1 : 10)
+                     : cue_reach_ - (cue_reach_ > 0 ? 1 : 0);
+    after_word(name, std::string_view{out_}.substr(0, before));
+  }
+
+  /// Masks what follows a word that announces a secret. `before` is valid until something is
+  /// copied.
+  void after_word(std::string_view name, std::string_view before) {
+    const bool in_query = before.ends_with('?') || before.ends_with('&');
+    const bool is_flag = before.ends_with("--") || (before.ends_with(" -") && name == "u");
+    if (const std::size_t separator = separator_size(before); separator > 0) {
+      if (is_secret_name(name) || is_one_of(name, {"pass", "auth"}) ||
+          (in_query && is_one_of(name, {"key", "sig", "appid"}))) {
+        assigned_value(name, separator);
+      } else if (name.starts_with("bot") && is_digit(name.back()) && rest_.starts_with(':')) {
+        copy(1);  // Telegram puts its token in the path: /bot123:TOKEN/
+        mask(ahead(is_name_char).size());
+      }
+    } else if (name == "hooks" && skip_over(".slack.com/services/")) {
+      mask(ahead(is_bare_value_char).size());
+    } else if (is_flag && (name == "u" || is_secret_name(name)) && skip_over(" ")) {
+      mask(ahead(is_bare_value_char).size());
+    } else if ((is_one_of(name, {"password", "passphrase"}) && skip_over(" is ")) ||
+               (is_one_of(name, {"bearer", "basic"}) && skip_over(" "))) {
       const std::string_view next = ahead(is_bare_value_char);
-      if (!is_plain_word(next)) mask(next.size());
-    } else if (has_value() && (is_secret_name(name) || is_one_of(name, {"pass", "auth"}) ||
-                               (in_query && is_one_of(name, {"key", "sig", "appid"})))) {
-      assigned_value(name);
-    } else if (is_one_of(name, {"bearer", "basic"}) && rest_.starts_with(' ')) {
-      const std::string_view token = ahead(is_bare_value_char, 1);
-      copy(1);
-      if (token.size() >= 8 && !is_plain_word(token)) mask(token.size());
-    } else if (name.starts_with("bot") && is_digit(name.back()) && rest_.starts_with(':')) {
-      copy(1);  // Telegram puts its token in the path: /bot123:TOKEN/
-      mask(ahead(is_name_char).size());
+      if (next.size() >= 4 && !is_plain_word(next)) mask(next.size());
     }
+  }
+
+  bool skip_over(std::string_view text) {
+    if (!rest_.starts_with(text)) return false;
+    copy(text.size());
+    return true;
   }
 
   /// A quote with the backslashes that escape it, or nothing.
   [[nodiscard]] std::string_view next_quote() const {
     const std::size_t end = ahead([](char c) { return c == '\\'; }).size();
-    const bool quoted = end < rest_.size() && is_quote(rest_[end]) && (end == 0 || end % 2 == 1);
+    const bool quoted =
+        end < rest_.size() && is_quote(rest_[end]) && (end == 0 || end % 2 == 1) && end < 16;
     return rest_.substr(0, quoted ? end + 1 : 0);
   }
 
@@ -144,25 +132,32 @@ class Scrubber {
     return is_json_ && in_string_;
   }
 
-  [[nodiscard]] std::size_t sign_position() const {
-    const std::size_t quote = next_quote().size();
-    return quote + ahead(is_space, quote).size();
+  /// The size of what joins a name to its value, or 0: `=`, `": `, `%3D`, the comma of
+  /// ("name", "value"), or the middle of {"name": "x", "value": "y"}.
+  [[nodiscard]] std::size_t separator_size(std::string_view before) const {
+    const std::string_view quote = next_quote();
+    std::string_view text = rest_.substr(quote.size());
+    take_while(text, is_space);
+    bool joined = skip(text, ":") || skip(text, "=") || skip(text, "%3D");
+    if (!joined && !quote.empty() && before.ends_with(quote) && skip(text, ",")) {
+      take_while(text, is_space);
+      before.remove_suffix(quote.size());
+      joined = before.ends_with('(') || before.ends_with("[[") || before.ends_with("],[") ||
+               (skip(text, quote) && skip(text, "value") && skip(text, quote) && skip(text, ":"));
+    }
+    return joined ? rest_.size() - text.size() : 0;
   }
 
-  [[nodiscard]] bool has_value() const {
-    const std::size_t sign = sign_position();
-    return sign < rest_.size() && (rest_[sign] == ':' || rest_[sign] == '=');
-  }
-
-  /// `name=value`, `Name: value` or `"name": "value"`, escaped to any depth.
-  void assigned_value(std::string_view name) {
+  /// The value may be quoted, and escaped to any depth.
+  void assigned_value(std::string_view name, std::size_t separator) {
     const std::string_view name_quote = next_quote();
-    const std::size_t sign = sign_position();
-    const bool prose = name_quote.empty() && rest_[sign] == ':' && iequals(name, "token");
-    copy(sign + 1);
+    const bool prose = rest_.starts_with(':') && iequals(name, "token");
+    copy(separator);
     copy(ahead(is_space).size());
     if (rest_.starts_with(MASK)) return;
-    copy(ahead([](char c) { return is_space(c) || c == '['; }).size());
+    if (!name_quote.empty() && (rest_.starts_with('{') || rest_.starts_with('[')))
+      return container(name_quote);
+    skip_over("[");
 
     if (const std::string_view quote = next_quote(); !quote.empty()) {
       if (quote == "\"" && in_json_string()) return;  // it ends the string that holds the name
@@ -183,6 +178,26 @@ class Scrubber {
     }
   }
 
+  /// Masks every string value in an object or a list.
+  void container(std::string_view quote) {
+    for (int depth = 0; !rest_.empty();) {
+      if (skip_over(quote)) {
+        const std::size_t size = quoted_size(quote);
+        std::string_view after = rest_.substr(size);
+        const bool is_name =
+            skip(after, quote) && (take_while(after, is_space), after.starts_with(':'));
+        is_name ? copy(size) : mask(size);
+        if (!skip_over(quote)) return;
+        continue;
+      }
+      const char c = rest_[0];
+      if (c == '"') return;  // the end of the string that holds the container
+      copy_character();
+      if (c == '{' || c == '[') ++depth;
+      if ((c == '}' || c == ']') && --depth == 0) return;
+    }
+  }
+
   /// How far it is to the closing `quote`, or to the end of the string that holds it.
   [[nodiscard]] std::size_t quoted_size(std::string_view quote) const {
     std::size_t size = 0;
@@ -195,18 +210,26 @@ class Scrubber {
   /// scheme://user:password@host
   void url_password() {
     copy(3);
-    const std::string_view authority =
-        ahead([](char c) { return !is_space(c) && c != '/' && c != '"' && c != '\\'; });
-    const std::size_t at = authority.rfind('@');
+    constexpr std::size_t max_size = 2048;
+    std::string_view start = rest_.substr(0, max_size);
+    const auto in_url = [](char c) { return !is_space(c) && c != '"' && c != '\\'; };
+    const std::string_view url = take_while(start, in_url);
+    const std::size_t slash = url.find('/');
+    const std::size_t colon = url.find(':');
+    // A password may hold a '/' that nobody escaped, but what follows a port is a path.
+    const bool has_password =
+        colon < slash && !std::ranges::all_of(url.substr(colon + 1, slash - colon - 1), is_digit);
+    const std::size_t at =
+        url.substr(0, has_password ? url.find('/', url.find('@')) : slash).rfind('@');
     if (at == npos) return;
-    const std::size_t user = authority.find(':') < at ? authority.find(':') + 1 : 0;
+    const std::size_t user = colon < at ? colon + 1 : 0;
     copy(user);
     mask(at - user);
   }
 
   std::string_view rest_;
   std::string out_;
-  std::size_t words_since_cue_ = 4;
+  int cue_reach_ = 0;  // how many more words may be the secret that prose has announced
   bool is_json_ = trim(rest_).substr(0, 1).find_first_of("{[\"") != npos;
   std::size_t examined_ = 0;
   bool in_string_ = false;

@@ -25,6 +25,7 @@ struct Signs {
   bool error_status = false;      ///< a numeric code of 400 to 599
   bool payload = false;           ///< a non-empty `data`, `result` or `items`
   bool unknown_members = false;
+  bool other_kind = false;  ///< its `type` says that it is something other than an error
   bool identity = false;
   bool state = false;
   bool model_response = false;  ///< the object is the answer to this very request
@@ -67,9 +68,9 @@ class Envelope {
   /// does not: taking a success for a failure repeats its side effect.
   [[nodiscard]] bool reports_failure() const noexcept {
     const Signs& s = signs_;
-    if (s.declared_failure) return true;
     // Fetching a job that failed is a success, and so is a partial result.
     const bool stored_object = s.identity && (s.state || s.unknown_members) && !s.model_response;
+    if (s.declared_failure) return !stored_object || s.error || s.errors || !error_.message.empty();
     if (s.declared_success || s.payload || stored_object) return false;
     if (s.error) return true;
     if (error_.message.empty() && !s.errors) return false;

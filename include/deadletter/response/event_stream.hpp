@@ -43,7 +43,9 @@ inline std::optional<HttpError> failure_in_event(const Event& event) {
   if (!named && event.data.find("rror") == npos && event.data.find("blockReason") == npos)
     return {};
   Envelope envelope = json_envelope(event.data, named);
-  if (!named && !envelope.reports_failure()) return std::nullopt;
+  // An event of its own type, such as a tool's result, is output even if it tells of an error.
+  const bool output = envelope.signs().other_kind && !envelope.signs().model_response;
+  if (!named && (output || !envelope.reports_failure())) return std::nullopt;
   if (envelope.empty()) envelope.add_message(event.data);
   return std::move(envelope).into_error();
 }

@@ -14,6 +14,12 @@
 
 namespace deadletter::detail {
 
+constexpr bool means_no_error(std::string_view text) noexcept {
+  return text.find_first_not_of('0') == npos || is_success_status(numeric_code(text)) ||
+         is_one_of(text, {"false", "none", "null", "ok", "success", "successful", "no error",
+                          "no_error", "noerror"});
+}
+
 /// Reads an Envelope from JSON, looking only where errors are kept.
 class EnvelopeReader {
  public:
@@ -126,8 +132,7 @@ class EnvelopeReader {
 
   void note_signs(JsonType type, std::string_view text) {
     const Field field = top().field;
-    const bool says_none =
-        is_one_of(text, {"false", "0", "none", "null", "ok", "success", "no error"});
+    const bool says_none = means_no_error(text);
     if (top().place == Place::root) return note_root_signs(type, text, says_none);
     if (top().place == Place::wrapper) {
       // Only a direct member: deeper down, a wrapper's contents are the caller's data.
@@ -135,7 +140,10 @@ class EnvelopeReader {
       return;
     }
     if (says_none) return;
-    if (root_field() == Field::error && type != JsonType::boolean) signs_.error = true;
+    // A number under some unknown name is a measurement: {"error": {"absolute": 0.1}}.
+    const bool names_fault =
+        type == JsonType::string || (type == JsonType::number && field != Field::other);
+    if (root_field() == Field::error && names_fault) signs_.error = true;
     if (root_field() == Field::errors && type == JsonType::string) signs_.errors = true;
     if (root_field() == Field::data && !signs_.declared_failure) {
       signs_.error = true;
@@ -149,10 +157,8 @@ class EnvelopeReader {
     switch (top().field) {
       case Field::error: signs_.error |= !says_none && type != JsonType::number; break;
       case Field::errors: signs_.errors |= !says_none && type == JsonType::string; break;
-      case Field::error_text:
-      case Field::error_code:
-        signs_.error |= !says_none && !is_success_status(numeric_code(text));
-        break;
+      case Field::error_code: signs_.declared_success |= says_none; [[fallthrough]];
+      case Field::error_text: signs_.error |= !says_none; break;
       case Field::succeeded:
         signs_.declared_failure |= text == "false";
         signs_.declared_success |= text == "true";
@@ -162,6 +168,7 @@ class EnvelopeReader {
         signs_.failed_status |= text == "error";
         signs_.model_response |= text == "response" || text.starts_with("chat.completion");
         signs_.declared_failure |= text == "response.failed";
+        signs_.other_kind |= ifind(text, "error") == npos && ifind(text, "fail") == npos;
         break;
       case Field::status:
         signs_.state |= type != JsonType::number;

@@ -59,9 +59,9 @@ std::string to_json(const dl::Alert& alert) {
   support::Json json{{"id", alert.id},
                      {"kind", to_string(alert.kind)},
                      {"time", support::timestamp(alert.time)},
-                     {"tool", dl::scrub(alert.tool)},
-                     {"class", alert.error_class.name()},
-                     {"error", alert.error}};
+                     {"tool", dl::scrub(alert.tool)}};
+  if (alert.kind != dl::AlertKind::hold_ended)
+    json.update({{"class", alert.error_class.name()}, {"error", alert.error}});
   if (alert.kind == dl::AlertKind::dead_letter) {
     json.update({{"task_id", alert.task_id},
                  {"reason", to_string(alert.reason)},

@@ -7,6 +7,7 @@
 #include "examples/support/open_store.hpp"
 
 #include <cstddef>
+#include <set>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -20,10 +21,17 @@ inline int enqueue(const std::string& db, const std::string& file, bool json) {
   constexpr std::size_t progress_step = 100'000;
   std::vector<dl::ToolCall> calls;
   std::vector<std::size_t> line_numbers;
+  std::set<std::string> unknown_fields;
   const std::size_t bad =
       support::for_each_json_line(file, [&](const support::JsonObject& line, std::size_t number) {
         calls.push_back(support::call_in(line));
         line_numbers.push_back(number);
+        for (const auto& member : line.members()) {
+          if (support::is_call_field(member.name) || !unknown_fields.insert(member.name).second)
+            continue;
+          fmt::print(stderr, "line {}: warning: \"{}\" is not a field of a call, and is ignored\n",
+                     number, support::printable(member.name));
+        }
         if (calls.size() % progress_step == 0)
           fmt::print(stderr, "checked {} calls\n", calls.size());
       });

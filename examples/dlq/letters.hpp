@@ -25,10 +25,12 @@ using Page = std::span<const dl::CallRecord>;
 
 struct Selection {
   std::vector<std::string> ids;
+  std::string reason;
   dl::LetterFilter filter{.limit = std::numeric_limits<std::size_t>::max()};
 
   [[nodiscard]] bool has_filter() const {
-    return !filter.shape.empty() || !filter.error_class.empty() || !filter.tool.empty();
+    return !filter.shape.empty() || !filter.error_class.empty() || !filter.tool.empty() ||
+           !reason.empty();
   }
   [[nodiscard]] bool has_limit() const {
     return filter.limit != std::numeric_limits<std::size_t>::max();
@@ -36,15 +38,21 @@ struct Selection {
 };
 
 /// In pages, so that memory stays flat. `use` returns whether to go on.
-void for_each_page(const dl::Inbox& inbox, dl::LetterFilter filter, std::predicate<Page> auto use) {
+void for_each_page(const dl::Inbox& inbox, const Selection& selection,
+                   std::predicate<Page> auto use) {
   constexpr std::size_t page_size = 1000;
-  std::ranges::transform(filter.shape, filter.shape.begin(), dl::detail::to_lower);
+  dl::LetterFilter filter = selection.filter;
   for (std::size_t left = filter.limit; left > 0;) {
-    filter.limit = std::min(left, page_size);
-    const std::vector<dl::CallRecord> page = inbox.list(filter);
-    if (page.empty() || !use(Page{page})) return;
-    left -= page.size();
+    filter.limit = selection.reason.empty() ? std::min(left, page_size) : page_size;
+    std::vector<dl::CallRecord> page = inbox.list(filter);
+    if (page.empty()) return;
     filter.after = page.back().ref.id;
+    std::erase_if(page, [&](const dl::CallRecord& letter) {
+      return !selection.reason.empty() && to_string(letter.history.reason) != selection.reason;
+    });
+    const Page wanted = Page{page}.first(std::min(left, page.size()));
+    if (!use(wanted)) return;
+    left -= wanted.size();
   }
 }
 
@@ -54,7 +62,7 @@ inline void list(const dl::Inbox& inbox, Selection selection, bool json) {
   if (capped) selection.filter.limit = table_limit;
   support::Table table{{"TASK", "TOOL", "REASON", "CLASS", "SHAPE", "PARKED", "ERROR"}};
   std::size_t count = 0;
-  for_each_page(inbox, selection.filter, [&](Page page) {
+  for_each_page(inbox, selection, [&](Page page) {
     for (const auto& [call, state, history, result, shape, queued_at, time, ref] : page) {
       if (json) {
         fmt::print(
@@ -86,7 +94,7 @@ int act_on(dl::Store& store, const Selection& selection, std::string_view done, 
   const bool by_filter = selection.has_filter() || selection.has_limit();
   if (selection.ids.empty() != by_filter)
     throw std::invalid_argument{
-        "give either task ids, or some of --shape, --class, --tool and --limit"};
+        "give either task ids, or some of --shape, --class, --reason, --tool and --limit"};
   const support::StopOnSignal stop;
   std::size_t count = 0;
   std::size_t refused = 0;
@@ -107,7 +115,7 @@ int act_on(dl::Store& store, const Selection& selection, std::string_view done, 
     return !stop.token().stop_requested();
   };
 
-  if (by_filter) for_each_page(dl::Inbox{store}, selection.filter, process);
+  if (by_filter) for_each_page(dl::Inbox{store}, selection, process);
   for (const std::string& id : selection.ids) {
     const std::optional<dl::CallRecord> record = dl::Queue{store}.find(id);
     if (!record)
@@ -115,7 +123,12 @@ int act_on(dl::Store& store, const Selection& selection, std::string_view done, 
     else if (!process({&*record, 1}))
       break;
   }
-  if (by_filter) fmt::print(stderr, "{} {}, {} refused\n", count, done, refused);
+  if (by_filter && count + refused == 0) {
+    fmt::print(stderr,
+               "No dead letters match. `dlq poison` lists their shapes, tools and classes.\n");
+  } else if (by_filter) {
+    fmt::print(stderr, "{} {}, {} refused\n", count, done, refused);
+  }
   return refused > 0 || stop.token().stop_requested() ? 1 : 0;
 }
 

@@ -7,8 +7,11 @@
 #include "examples/support/command_line.hpp"
 #include "examples/support/open_store.hpp"
 
+#include <algorithm>
+#include <iostream>
 #include <memory>
 #include <optional>
+#include <sstream>
 #include <string>
 
 namespace dl = deadletter;
@@ -26,8 +29,25 @@ struct Request {
   bool reveal = false;
 };
 
+/// As `enqueue` would take them: a file's byte order mark is dropped, and a string of JSON
+/// unwrapped.
+std::string new_arguments(std::string text) {
+  if (text == "-") text = (std::ostringstream{} << std::cin.rdbuf()).str();
+  std::string_view json = text;
+  dl::detail::skip(json, dl::detail::BYTE_ORDER_MARK);
+  json = dl::detail::trim(json);
+  std::string arguments = json.starts_with('"') && dl::detail::is_json(json)
+                              ? nlohmann::json::parse(json).get<std::string>()
+                              : std::string{json};
+  dl::detail::require(dl::detail::is_json(arguments), "--arguments is not valid JSON");
+  dl::detail::require(arguments.find("[redacted]") == std::string::npos,
+                      "--arguments holds a masked value: copy it from show --reveal");
+  return arguments;
+}
+
 void describe(CLI::App& app, Request& request) {
-  app.require_subcommand(1)->fallthrough();
+  app.require_subcommand(0, 1)->fallthrough();
+  app.add_flag("--json", request.json, "Print JSON");
   app.add_option("--db", request.db, "A SQLite file, or a postgresql:// URL")
       ->required()
       ->envname("DEADLETTER_DB");
@@ -45,9 +65,18 @@ void describe(CLI::App& app, Request& request) {
     };
     added->add_option("--shape", filter.shape, "Only letters of this shape")->check(not_empty);
     added->add_option("--class", filter.error_class, "Only letters of this error class")
-        ->check(not_empty);
+        ->check(not_empty)
+        ->check([](const std::string& text) {
+          return std::ranges::count(dl::detail::REASON_NAMES, text) > 0
+                     ? "that is a reason: use --reason"
+                     : "";
+        });
+    added->add_option("--reason", request.selection.reason, "Only letters parked for this reason")
+        ->transform(CLI::IsMember(std::vector<std::string>(dl::detail::REASON_NAMES.begin() + 2,
+                                                           dl::detail::REASON_NAMES.end()),
+                                  CLI::ignore_case));
     added->add_option("--tool", filter.tool, "Only calls to this tool")->check(not_empty);
-    added->add_option("--limit", filter.limit, "At most this many, oldest first")
+    added->add_option("--limit", filter.limit, "At most this many, in the order they were enqueued")
         ->check(CLI::Range(0, 1'000'000'000));
     return added;
   };
@@ -76,8 +105,9 @@ Optional: "messages", "idempotency_key", "key_lifetime", "deadline" and "gate".)
   command("poison", "Count dead letters by shape, replayed and discarded ones included");
   CLI::App* replay = changing("replay", "Queue dead letters again");
   replay->add_option_function<std::string>(
-      "--arguments", [&](const std::string& text) { request.replay.arguments = text; },
-      "New arguments, as JSON");
+      "--arguments",
+      [&](const std::string& text) { request.replay.arguments = new_arguments(text); },
+      "New arguments for one call, as JSON; - reads them from standard input");
   replay->add_flag("--force", request.replay.force,
                    "Even if the call may already have taken effect");
   changing("discard", "Delete dead letters for good");
@@ -92,11 +122,8 @@ void show(dl::Store& store, const Request& request) {
 }
 
 int replay(dl::Store& store, const Request& request) {
-  if (const std::optional<std::string>& arguments = request.replay.arguments) {
-    dl::detail::require(dl::detail::is_json(*arguments), "--arguments is not valid JSON");
-    dl::detail::require(arguments->find("[redacted]") == std::string::npos,
-                        "--arguments holds a masked value: copy it from show --reveal");
-  }
+  dl::detail::require(!request.replay.arguments || request.selection.ids.size() == 1,
+                      "--arguments needs exactly one task id");
   return dlq::act_on(store, request.selection,
                      request.replay.dry_run ? "would be replayed" : "replayed", request.json,
                      [&](dlq::Page page) { return dl::Inbox{store}.replay(page, request.replay); });
@@ -134,6 +161,8 @@ int main(int argc, char** argv) {
   CLI::App app{
       "Queues tool calls, and inspects, replays or discards those that were dead-lettered."};
   describe(app, request);
-  return support::run(app, argc, argv,
-                      [&] { return execute(app.get_subcommands()[0]->get_name(), request); });
+  return support::run(app, argc, argv, [&] {
+    dl::detail::require(!app.get_subcommands().empty(), "give a command: see --help");
+    return execute(app.get_subcommands()[0]->get_name(), request);
+  });
 }

@@ -4,9 +4,18 @@
 
 #include "examples/support/json_object.hpp"
 
+#include <algorithm>
+#include <array>
 #include <string_view>
 
 namespace support {
+
+inline bool is_call_field(std::string_view name) {
+  constexpr std::array fields{"task_id",         "tool",         "arguments", "repeat", "messages",
+                              "idempotency_key", "key_lifetime", "deadline",  "gate"};
+  return std::ranges::any_of(
+      fields, [&](std::string_view field) { return JsonObject::same_name(name, field); });
+}
 
 inline deadletter::Repeat repeat_in(const JsonObject& line) {
   for (const deadletter::Repeat repeat :

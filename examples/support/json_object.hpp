@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <iterator>
 #include <memory>
@@ -35,19 +36,30 @@ class JsonObject {
     Reader reader{members_, end - json.size()};
     Walk walk{{reader}};
 
-    nlohmann::json::sax_parse(Cursor{&reader.position}, Cursor{&end}, &walk);
+    nlohmann::json::sax_parse(Cursor{&reader.position, &reader.depth}, Cursor{&end, nullptr},
+                              &walk);
     if (!deadletter::detail::trim(json).starts_with('{'))
       throw std::invalid_argument{"not a JSON object"};
   }
 
+  /// "task_id", "taskId" and "Task-ID" are one name.
+  static bool same_name(std::string_view a, std::string_view b) {
+    const auto is_joint = [](char c) { return c == '_' || c == '-'; };
+    for (;; a.remove_prefix(1), b.remove_prefix(1)) {
+      deadletter::detail::take_while(a, is_joint);
+      deadletter::detail::take_while(b, is_joint);
+      if (a.empty() || b.empty()) return a.empty() && b.empty();
+      if (!deadletter::detail::iequals(a.substr(0, 1), b.substr(0, 1))) return false;
+    }
+  }
+
   [[nodiscard]] const std::vector<Member>& members() const noexcept { return members_; }
 
-  /// Null if the member is absent or null. Names match in any letter case.
+  /// Null if the member is absent or null.
   [[nodiscard]] const Member* find(std::string_view name) const {
     const Member* found = nullptr;
     for (const Member& member : members_) {
-      if (!deadletter::detail::iequals(member.name, name) || member.type == JsonType::null)
-        continue;
+      if (!same_name(member.name, name) || member.type == JsonType::null) continue;
       if (found != nullptr) fail(name, "is given twice");
       found = &member;
     }
@@ -95,7 +107,10 @@ class JsonObject {
   }
 
  private:
-  /// An input iterator that lets the reader see how far the parser has come.
+  /// An input iterator that lets the reader see how far the parser has come. In nested values,
+  /// whose
+  /// text is kept anyway, it hides two things that are JSON and that the parser refuses: half a
+  /// surrogate pair, and an integer too long for a double.
   struct Cursor {
     using iterator_category = std::input_iterator_tag;
     using value_type = char;
@@ -104,9 +119,17 @@ class JsonObject {
     using reference = char;
 
     const char** position;
+    const std::size_t* depth;
+    int digits = 0;  // in a row, just before this character
 
-    char operator*() const { return **position; }
+    char operator*() const {
+      const char* const at = *position;
+      if (*depth < 2) return *at;
+      if (digits > 300 && deadletter::detail::is_digit(*at)) return ' ';
+      return (*at == 'd' || *at == 'D') && at[-1] == 'u' && at[-2] == '\\' ? 'f' : *at;
+    }
     Cursor& operator++() {
+      digits = deadletter::detail::is_digit(**position) ? std::min(digits + 1, 301) : 0;
       ++*position;
       return *this;
     }

@@ -5,6 +5,7 @@
 #include <deadletter/store/postgres.hpp>
 #endif
 
+#include <filesystem>
 #include <stdexcept>
 
 namespace dl = deadletter;
@@ -17,11 +18,16 @@ std::unique_ptr<dl::Store> support::open_store(const std::string& where, bool cr
     throw std::invalid_argument{"this program was built without libpq"};
 #endif
   }
-  // A mistyped URL is not echoed, because it may hold a password.
-  if (where.find("://") != std::string::npos ||
-      (where.starts_with("postgres") && where.find('@') != std::string::npos)) {
+  // A mistyped URL, or libpq's "host=... password=..." form, is not echoed: it may hold a password.
+  const auto has = [&](const char* part) { return where.find(part) != std::string::npos; };
+  if (has("://") || has("password=") || has("host=") || has("dbname=") ||
+      (where.starts_with("postgres") && has("@"))) {
     throw std::invalid_argument{
         "--db must be a file's path, or a URL that starts with postgresql://"};
   }
-  return std::make_unique<dl::SqliteStore>(where, dl::SqliteOptions{.create = create});
+  std::error_code ignored;
+  const bool is_new = !std::filesystem::exists(where, ignored);
+  auto store = std::make_unique<dl::SqliteStore>(where, dl::SqliteOptions{.create = create});
+  if (is_new) fmt::print(stderr, "Created a new database, {:?}\n", where);
+  return store;
 }

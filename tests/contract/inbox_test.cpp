@@ -103,6 +103,22 @@ TEST_CASE_METHOD(Scratch, "a custom loop parks its own call, once") {
   CHECK(contains(inbox.replay("b").refusal, "expired"));
 }
 
+TEST_CASE_METHOD(Scratch, "parking a call again keeps the new doubt about it") {
+  const dl::ToolCall call = call_named("a", dl::Repeat::unsafe);
+  const auto run_and_park = [&](int status) {
+    dl::Attempts attempts;
+    const dl::Decision decision =
+        attempts.fail(dl::RetryDecider{}, dl::HttpError{status}, {call.repeat});
+    return inbox.park(call, attempts, decision);
+  };
+  REQUIRE(run_and_park(401));
+  if (GENERATE(false, true)) REQUIRE(inbox.replay("a"));
+  REQUIRE(run_and_park(504));
+  CHECK(contains(inbox.replay("a").refusal, "outcome unknown"));
+  CHECK(record("a").history.attempts.errors.size() == 2);
+  CHECK(contains(fmt::to_string(take_alerts(store).at(1)), "a to tool is parked (outcome_unknown"));
+}
+
 TEST_CASE_METHOD(Scratch, "letters are selected and paged") {
   for (const dl::ToolCall& call : calls_named("x", 5)) park(call, dl::HttpError{400});
   park(call_named("y", dl::Repeat::safe, "other"), dl::HttpError{404});

@@ -59,6 +59,19 @@ TEST_CASE_METHOD(Shell, "dlq enqueue stores all or none, and names each bad line
   CHECK(contains(dlq({"stats", "--prometheus"}).out, "deadletter_calls{state=\"queued\"} 1\n"));
 }
 
+TEST_CASE_METHOD(Shell,
+                 "dlq enqueue keeps JSON that strict parsers refuse, and warns of a stray field") {
+  const std::string messages = R"(["cut \ud83d",)" + std::string(400, '7') + "]";
+  const Finished done =
+      dlq({"enqueue"},
+          R"({"taskId":"a","tool":"t","arguments":{},"repeat":"safe","dealine":1,"messages":)" +
+              messages + "}");
+  CHECK(done.status == 0);
+  CHECK(contains(done.err, "\"dealine\" is not a field"));
+  CHECK(json::parse(dlq({"show", "a", "--json"}).out)["messages"] == messages);
+  CHECK_FALSE(contains(run({"dlq", "--db", "host=x password=hunter2", "stats"}).err, "hunter2"));
+}
+
 TEST_CASE_METHOD(Shell, "the on-call routine: alert, inspect, fix, replay") {
   std::mutex mutex;
   std::vector<httplib::Request> requests;
@@ -97,9 +110,13 @@ TEST_CASE_METHOD(Shell, "the on-call routine: alert, inspect, fix, replay") {
   CHECK(dlq({"discard", "--class", "invalid_request", "--dry-run"}).out ==
         "a: would be discarded\n");
   CHECK(dlq({"replay", "a", "--arguments", "{oops"}).status == 1);
-  const Finished replayed = dlq({"replay", "b", "nobody", "a", "--arguments", R"({"fixed":true})"});
+  CHECK(contains(dlq({"replay", "--tool", "pay", "--arguments", "{}"}).err, "exactly one task id"));
+  CHECK(lines_of(dlq({"list", "--reason", "outcome_unknown", "--json"}).out).size() == 1);
+  const Finished replayed = dlq({"replay", "b", "nobody", "a", "--dry-run"});
   CHECK(replayed.status == 1);
-  CHECK(replayed.out == "a: replayed\n");
+  CHECK(replayed.out == "a: would be replayed\n");
+  CHECK(dlq({"replay", "a", "--arguments", "-"}, "\xEF\xBB\xBF{\"fixed\":true}\r\n").status == 0);
+  CHECK(contains(dlq({"show", "a"}).out, "Arguments  {\"fixed\":true}\n"));
   CHECK(contains(replayed.err, "b: refused: outcome unknown"));
   CHECK(contains(replayed.err, "nobody: refused"));
   CHECK(run(worker(server)).status == 0);

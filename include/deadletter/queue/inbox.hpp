@@ -52,8 +52,8 @@ class Inbox {
  public:
   explicit Inbox(Store& store) noexcept : store_(&store) {}
 
-  /// Parks a call that a custom loop has given up on, with its alert. Returns false, and changes
-  /// nothing, if the same call is already stored.
+  /// Parks a call that a custom loop has given up on, with its alert. If it is stored already,
+  /// these attempts join its history. Returns false if they are there already, or the call is done.
   bool park(const ToolCall& call, const Attempts& attempts, const Decision& decision) const {
     store::NewRow row = detail::new_row(call);
     History history{attempts};
@@ -63,7 +63,17 @@ class Inbox {
       history.attempts.key_first_used = TimePoint{Milliseconds{1}};
     row.alert = detail::condemn(call, history, decision, store_->now());
     row.history = detail::encode(history);
-    return store_->insert({&row, 1}) == 1;
+    while (store_->insert({&row, 1}) == 0) {
+      const std::vector<store::Row> stored = store_->read({.task_id = call.task_id});
+      if (stored.empty()) continue;  // it was discarded just now
+      if (stored[0].state == State::running)
+        throw StoreError{"a worker is running " + call.task_id, true};
+      const std::optional<store::Change> change =
+          detail::parked_again(stored[0], history.attempts, decision, row.alert->time);
+      if (!change) return false;
+      if (store_->write({&*change, 1})[0]) break;
+    }
+    return true;
   }
 
   bool park(const ToolCall& call, const GaveUp& ending) const {
@@ -100,6 +110,8 @@ class Inbox {
   /// Replays a page from `list` in one transaction, going on past refusals.
   [[nodiscard]] std::vector<Verdict> replay(std::span<const CallRecord> letters,
                                             const ReplayOptions& options = {}) const {
+    detail::require(!options.arguments || letters.size() <= 1,
+                    "new arguments are for one call at a time");
     const TimePoint now = store_->now();
     std::vector<Verdict> verdicts;
     std::vector<store::Change> changes;

@@ -11,6 +11,9 @@
 #include <deadletter/queue/shape.hpp>
 #include <deadletter/queue/store.hpp>
 
+#include <algorithm>
+#include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -76,6 +79,27 @@ inline store::Change parked(const store::Row& row, History history, const Decisi
           .due = now,
           .history = encode(history),
           .alert = std::move(alert)};
+}
+
+/// A custom loop has tried a stored call again. Any new doubt about its outcome must not be lost.
+inline std::optional<store::Change> parked_again(const store::Row& row, const Attempts& more,
+                                                 const Decision& decision, TimePoint now) {
+  History history = decode(row.history);
+  Attempts& attempts = history.attempts;
+  const auto latest = [](const Attempts& all) {
+    return all.errors.empty()
+               ? std::pair{std::int64_t{}, std::string{}}
+               : std::pair{to_stored(all.errors.back().time), scrub(all.errors.back().error)};
+  };
+  const bool known =
+      latest(attempts) == latest(more) && (attempts.outcome_unknown || !more.outcome_unknown);
+  if (row.state == State::done || (row.state == State::dead && known)) return std::nullopt;
+
+  for (const FailedAttempt& failure : more.errors) attempts.note(failure);
+  attempts.outcome_unknown |= more.outcome_unknown;
+  attempts.key_first_used =
+      std::min(attempts.key_first_used.value_or(now), more.key_first_used.value_or(now));
+  return parked(row, std::move(history), decision, now);
 }
 
 inline store::Change requeued(const store::Row& row, const History& history, Lane lane,

@@ -43,8 +43,9 @@ void run_call(std::string_view title, std::string arguments, const Tool& tool) {
     }
     switch (decision.action) {
       case dl::Action::retry:
-        if (decision.reason == dl::Reason::repair)
+        if (decision.reason == dl::Reason::repair) {
           arguments = ask_model_to_repair(dl::describe(*error));
+        }
         break;
       case dl::Action::backoff: now += decision.delay; break;  // a real agent waits here
       case dl::Action::dead_letter: return;                    // and here it parks the call

@@ -88,8 +88,9 @@ int main() {
   worker.run_until_idle();
 
   const std::lock_guard lock{payments.mutex};
-  for (const auto& [card, times] : payments.charges)
+  for (const auto& [card, times] : payments.charges) {
     fmt::print("{} was charged {} time{}\n", card, times, times == 1 ? "" : "s");
+  }
   return std::ranges::count(payments.charges, 1, [](const auto& entry) { return entry.second; }) ==
                  4
              ? 0

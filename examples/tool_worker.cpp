@@ -60,8 +60,9 @@ std::string to_json(const dl::Alert& alert) {
                      {"kind", to_string(alert.kind)},
                      {"time", support::timestamp(alert.time)},
                      {"tool", dl::scrub(alert.tool)}};
-  if (alert.kind != dl::AlertKind::hold_ended)
+  if (alert.kind != dl::AlertKind::hold_ended) {
     json.update({{"class", alert.error_class.name()}, {"error", alert.error}});
+  }
   if (alert.kind == dl::AlertKind::dead_letter) {
     json.update({{"task_id", alert.task_id},
                  {"reason", to_string(alert.reason)},

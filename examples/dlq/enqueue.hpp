@@ -27,24 +27,28 @@ inline int enqueue(const std::string& db, const std::string& file, bool json) {
         calls.push_back(support::call_in(line));
         line_numbers.push_back(number);
         for (const auto& member : line.members()) {
-          if (support::is_call_field(member.name) || !unknown_fields.insert(member.name).second)
+          if (support::is_call_field(member.name) || !unknown_fields.insert(member.name).second) {
             continue;
+          }
           fmt::print(stderr, "line {}: warning: \"{}\" is not a field of a call, and is ignored\n",
                      number, support::printable(member.name));
         }
-        if (calls.size() % progress_step == 0)
+        if (calls.size() % progress_step == 0) {
           fmt::print(stderr, "checked {} calls\n", calls.size());
+        }
       });
-  if (bad > 0)
+  if (bad > 0) {
     throw std::runtime_error{
         fmt::format("{} bad line{}; nothing was stored", bad, bad == 1 ? "" : "s")};
+  }
 
   try {
     const std::size_t added = dl::Queue{*support::open_store(db, true)}.enqueue(calls);
-    if (json)
+    if (json) {
       fmt::print("{{\"enqueued\":{},\"already_there\":{}}}\n", added, calls.size() - added);
-    else
+    } else {
       fmt::print("{} enqueued, {} already there\n", added, calls.size() - added);
+    }
   } catch (const dl::TaskConflict& conflict) {
     throw std::runtime_error{fmt::format("line {}: {}; nothing was stored",
                                          line_numbers[conflict.index()], conflict.what())};

@@ -84,17 +84,19 @@ inline void list(const dl::Inbox& inbox, Selection selection, bool json) {
   if (json) return;
   if (count == 0) return fmt::print("No dead letters{}.\n", selection.has_filter() ? " match" : "");
   table.print();
-  if (capped && count == table_limit)
+  if (capped && count == table_limit) {
     fmt::print("These are the first {}. --limit or --json gives more.\n", count);
+  }
 }
 
 /// Applies `act` to each selected letter, reports each, and returns the exit status.
 int act_on(dl::Store& store, const Selection& selection, std::string_view done, bool json,
            std::invocable<Page> auto act) {
   const bool by_filter = selection.has_filter() || selection.has_limit();
-  if (selection.ids.empty() != by_filter)
+  if (selection.ids.empty() != by_filter) {
     throw std::invalid_argument{
         "give either task ids, or some of --shape, --class, --reason, --tool and --limit"};
+  }
   const support::StopOnSignal stop;
   std::size_t count = 0;
   std::size_t refused = 0;
@@ -118,10 +120,11 @@ int act_on(dl::Store& store, const Selection& selection, std::string_view done, 
   if (by_filter) for_each_page(dl::Inbox{store}, selection, process);
   for (const std::string& id : selection.ids) {
     const std::optional<dl::CallRecord> record = dl::Queue{store}.find(id);
-    if (!record)
+    if (!record) {
       report(id, {"there is no such call"});
-    else if (!process({&*record, 1}))
+    } else if (!process({&*record, 1})) {
       break;
+    }
   }
   if (by_filter && count + refused == 0) {
     fmt::print(stderr,

@@ -139,18 +139,19 @@ int execute(std::string_view command, const Request& request) {
                        request.replay.dry_run ? "would be discarded" : "discarded", request.json,
                        [&](dlq::Page page) { return inbox.discard(page, request.replay.dry_run); });
   }
-  if (command == "list")
+  if (command == "list") {
     dlq::list(inbox, request.selection, request.json);
-  else if (command == "show")
+  } else if (command == "show") {
     show(*store, request);
-  else if (command == "poison")
+  } else if (command == "poison") {
     dlq::print_poison(inbox.poison(), request.json);
-  else if (request.json)
+  } else if (request.json) {
     dlq::print_stats_json(store->stats());
-  else if (request.prometheus)
+  } else if (request.prometheus) {
     dlq::print_stats_prometheus(store->stats());
-  else
+  } else {
     dlq::print_stats_table(store->stats());
+  }
   return 0;
 }
 

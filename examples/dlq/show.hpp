@@ -81,8 +81,9 @@ struct Show {
                    {"replay_safe", static_cast<bool>(replay)}});
     }
     std::string earlier;
-    for (const std::string& arguments : history.earlier_arguments)
+    for (const std::string& arguments : history.earlier_arguments) {
       earlier.append(earlier.empty() ? "" : ",").append(embedded(arguments));
+    }
     std::string text = support::to_text(json);
     text.pop_back();
     fmt::print(R"({},"arguments":{},"earlier_arguments":[{}],"messages":{},"result":{}}})"

@@ -68,8 +68,9 @@ inline std::string svg_chart(std::string_view title, const std::vector<Contender
                        "\n",
                        x, top - 6, bottom - 4);
     long most = 1;
-    for (const Contender& contender : contenders)
+    for (const Contender& contender : contenders) {
       most = std::max(most, measure.value(contender.summary));
+    }
     int y = top;
     for (const auto& [name, summary] : contenders) {
       const bool ours = y == top;

@@ -115,8 +115,9 @@ void report(const Request& request, const std::vector<Contender>& contenders) {
   support::Table table{{"RULE", "GOOD CALLS PARKED", "FAILED CALLS", "CAUGHT UP IN"}};
   for (const auto& [name, summary] : contenders) {
     std::vector<std::string> row{name};
-    for (const simulate::Measure& measure : simulate::MEASURES)
+    for (const simulate::Measure& measure : simulate::MEASURES) {
       row.push_back(measure.label(measure.value(summary)));
+    }
     table.add(row);
     if (!request.json) continue;
     fmt::print("{}\n", support::to_text({{"rule", name},

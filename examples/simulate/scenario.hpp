@@ -37,8 +37,9 @@ struct Scenario {
   [[nodiscard]] Service service(dl::Seed seed) const {
     return [*this, random = std::mt19937_64{seed.value}, second = Time::rep{-1}, served = 0](
                const Call& call, Time now) mutable -> std::optional<dl::HttpError> {
-      if (now < outage && std::bernoulli_distribution{failure_rate}(random))
+      if (now < outage && std::bernoulli_distribution{failure_rate}(random)) {
         return dl::HttpError{status};
+      }
       if (std::exchange(second, now.count() / 1000) != now.count() / 1000) served = 0;
       if (rate_limit > 0 && now >= outage && ++served > rate_limit) return dl::HttpError{429};
       return call.poison ? std::optional{dl::HttpError{500}} : std::nullopt;
@@ -57,10 +58,11 @@ inline Summary summarise(const Outcome& outcome, Time outage) {
   Summary summary{.failed_calls = outcome.failed_requests};
   for (const Call& call : outcome.calls) {
     if (call.poison) continue;
-    if (call.parked)
+    if (call.parked) {
       ++summary.good_calls_parked;
-    else if (call.arrives < outage)
+    } else if (call.arrives < outage) {
       summary.catch_up = std::max(summary.catch_up, call.ended.value() - outage);
+    }
   }
   return summary;
 }

@@ -85,8 +85,9 @@ class Simulation {
         dispatch();
       }
       dispatch();
-      if (const auto alert = gate_ ? gate_->take_alert(steady()) : std::nullopt)
+      if (const auto alert = gate_ ? gate_->take_alert(steady()) : std::nullopt) {
         outcome_.alerts.emplace_back(now_, *alert);
+      }
     }
     return std::move(outcome_);
   }
@@ -118,8 +119,9 @@ class Simulation {
     const Time opens =
         gate.passes > 0 ? now_ : dl::detail::to_ms(gate.next_probe.time_since_epoch());
     for (const Line* line : {&fresh_, &retries_}) {
-      if (!line->empty() && flights_.size() < setup_.threads)
+      if (!line->empty() && flights_.size() < setup_.threads) {
         consider(std::max(opens, line->begin()->first));
+      }
     }
     return next;
   }
@@ -147,8 +149,10 @@ class Simulation {
   Line::iterator random_due(Line& line) {
     constexpr std::size_t front = 4096;
     std::size_t due = 0;
-    for (auto call = line.begin(); call != line.end() && call->first <= now_ && due < front; ++call)
+    for (auto call = line.begin(); call != line.end() && call->first <= now_ && due < front;
+         ++call) {
       ++due;
+    }
     return std::next(line.begin(), static_cast<std::ptrdiff_t>(random_() % due));
   }
 
@@ -166,8 +170,9 @@ class Simulation {
   void send(std::size_t index, Time due) {
     Call& call = calls()[index];
     call.attempts.hold(now_ - due);
-    if (const auto obstacle = call.attempts.obstacle(setup_.terms, wall()))
+    if (const auto obstacle = call.attempts.obstacle(setup_.terms, wall())) {
       return end(index, obstacle);
+    }
     const bool probe =
         gate_ && gate_->ask({index, call.attempts.count}, steady()) == dl::Admission::probe;
     call.attempts.start(wall());

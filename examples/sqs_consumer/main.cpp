@@ -45,15 +45,17 @@ class Consumer {
   Consumer(const Settings& settings, const SqsQueue& queue)
       : settings_(settings), queue_(queue), limits_(sqs::queue_settings(queue.attributes())) {
     for (const std::string& conflict :
-         sqs::conflicts(limits_, decider_.policy(), decider_.backoff()))
+         sqs::conflicts(limits_, decider_.policy(), decider_.backoff())) {
       log(conflict);
-    if (!settings.db.empty())
+    }
+    if (!settings.db.empty()) {
       inbox_store_ = support::open_store(settings.db, true);
-    else if (limits_.redrive)
+    } else if (limits_.redrive) {
       dead_letters_ = queue.sibling(limits_.redrive->dead_letter_target_arn);
-    else
+    } else {
       throw std::invalid_argument{
           "there is nowhere to park a call: give the queue a RedrivePolicy, or give --db"};
+    }
   }
 
   /// Returns false if the queue is empty.
@@ -98,14 +100,16 @@ class Consumer {
     const dl::Decision decision =
         obstacle ? attempts.give_up(*obstacle) : attempts.fail(decider_, *error, terms);
     const sqs::Step step = sqs::next_step(decision, attempts, terms, message, limits_);
-    if (const auto* wait = std::get_if<sqs::ChangeVisibility>(&step))
+    if (const auto* wait = std::get_if<sqs::ChangeVisibility>(&step)) {
       return queue_.hide(received, wait->timeout);
+    }
 
     const auto& park = std::get<sqs::Park>(step);
-    if (dead_letters_)
+    if (dead_letters_) {
       dead_letters_->send_copy(received, park.note);
-    else
+    } else {
       park_in_inbox(call, attempts, park.decision, received.GetMessageId());
+    }
     queue_.remove(received);  // only now: a crash in between repeats the letter, and loses nothing
     log(fmt::format("{}: {}", call.task_id, park.decision));
   }

@@ -70,8 +70,9 @@ class SqsQueue {
         model::GetQueueAttributesRequest{}.WithQueueUrl(url_).AddAttributeNames(
             model::QueueAttributeName::All)));
     dl::sqs::Attributes all;
-    for (const auto& [name, value] : reply.GetAttributes())
+    for (const auto& [name, value] : reply.GetAttributes()) {
       all.add(model::QueueAttributeNameMapper::GetNameForQueueAttributeName(name), value);
+    }
     return all;
   }
 
@@ -104,9 +105,10 @@ class SqsQueue {
 
   void send_copy(const model::Message& message, const std::string& note) const {
     auto attributes = message.GetMessageAttributes();
-    if (!note.empty())
+    if (!note.empty()) {
       attributes[std::string{dl::sqs::NOTE_ATTRIBUTE}] =
           model::MessageAttributeValue{}.WithDataType("String").WithStringValue(note);
+    }
     model::SendMessageRequest request;
     request.WithQueueUrl(url_).WithMessageBody(message.GetBody()).WithMessageAttributes(attributes);
     if (url_.ends_with(".fifo")) {

@@ -21,19 +21,20 @@ inline deadletter::Repeat repeat_in(const JsonObject& line) {
   for (const deadletter::Repeat repeat :
        {deadletter::Repeat::safe, deadletter::Repeat::keyed, deadletter::Repeat::unsafe}) {
     if (deadletter::detail::iequals(deadletter::detail::trim(line.text_or("repeat", "")),
-                                    to_string(repeat)))
+                                    to_string(repeat))) {
       return repeat;
+    }
   }
-  JsonObject::fail("repeat",
-                   "must be \"safe\", \"keyed\" or \"unsafe\": may the call be sent twice?");
+  JsonObject::fail("repeat", R"(must be "safe", "keyed" or "unsafe": may the call be sent twice?)");
 }
 
 /// Reads {"task_id","tool","arguments","repeat"} and the optional fields.
 inline deadletter::ToolCall call_in(const JsonObject& line) {
   for (const std::string_view name : {"task_id", "tool"}) {
     const JsonType type = line.at(name).type;
-    if (type != JsonType::string && type != JsonType::number)
+    if (type != JsonType::string && type != JsonType::number) {
       JsonObject::fail(name, "must be a string");
+    }
   }
   deadletter::ToolCall call{.task_id = line.at("task_id").text,
                             .tool = line.at("tool").text,

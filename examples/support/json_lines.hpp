@@ -56,8 +56,9 @@ std::size_t for_each_json_line(const std::string& path,
       throw std::runtime_error{"the input is UTF-16; save it as UTF-8"};
     }
     try {
-      if (line.size() > MAX_LINE_SIZE)
+      if (line.size() > MAX_LINE_SIZE) {
         throw std::invalid_argument{"longer than the limit of 128 MiB"};
+      }
       std::string_view text = line;
       deadletter::detail::skip(text, deadletter::detail::BYTE_ORDER_MARK);
       if (!deadletter::detail::trim(text).empty()) use(JsonObject{text}, number);

@@ -38,8 +38,9 @@ class JsonObject {
 
     nlohmann::json::sax_parse(Cursor{&reader.position, &reader.depth}, Cursor{&end, nullptr},
                               &walk);
-    if (!deadletter::detail::trim(json).starts_with('{'))
+    if (!deadletter::detail::trim(json).starts_with('{')) {
       throw std::invalid_argument{"not a JSON object"};
+    }
   }
 
   /// "task_id", "taskId" and "Task-ID" are one name.
@@ -166,8 +167,9 @@ class JsonObject {
                             const Json::exception& why) {
       std::string_view cause = why.what();
       cause = cause.substr(0, cause.find("; last read"));  // which would echo the input
-      if (const std::size_t dash = cause.find(" - "); dash != std::string_view::npos)
+      if (const std::size_t dash = cause.find(" - "); dash != std::string_view::npos) {
         cause.remove_prefix(dash + 3);
+      }
       throw std::invalid_argument{
           fmt::format("not JSON at column {}: {}", column, deadletter::detail::clip(cause, 160))};
     }

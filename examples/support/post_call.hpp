@@ -21,8 +21,9 @@ inline deadletter::Result<std::string> post_call(HttpClient& client, const Post&
       tool.find_first_of(std::string_view{"/\\\0", 3}) != std::string_view::npos) {
     return refuse("the tool's name is not one segment of a URL's path");
   }
-  if (!is_printable_ascii(call.idempotency_key))
+  if (!is_printable_ascii(call.idempotency_key)) {
     return refuse("the idempotency key is not printable ASCII");
+  }
   if (!deadletter::detail::is_json(call.body)) return refuse("the arguments are not valid JSON");
   return client.post(call);
 }

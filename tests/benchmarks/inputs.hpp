@@ -21,8 +21,9 @@ inline const std::vector<Failure>& shuffled_failures() {
     constexpr std::array statuses{400, 401, 403, 404, 408, 422, 429, 500, 502, 503, 504, 529};
     std::mt19937 random{1};
     std::vector<Failure> all(FAILURE_COUNT);
-    for (Failure& failure : all)
+    for (Failure& failure : all) {
       failure = {statuses[random() % statuses.size()], static_cast<int>(random() % 8) + 1};
+    }
     return all;
   }();
   return failures;

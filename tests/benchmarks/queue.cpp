@@ -7,8 +7,9 @@ namespace {
 void enqueue(benchmark::State& state) {
   Scratch scratch;
   std::vector<std::vector<dl::ToolCall>> batches(static_cast<std::size_t>(state.range(1)));
-  for (auto& batch : batches)
+  for (auto& batch : batches) {
     batch = scratch.calls(state.range(0), static_cast<std::size_t>(state.range(2)));
+  }
   for ([[maybe_unused]] auto _ : state) {
     for (const auto& batch : batches) scratch.queue.enqueue(batch);
   }

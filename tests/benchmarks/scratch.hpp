@@ -35,8 +35,9 @@ struct Scratch {
   }
 
   void fill(long count, std::size_t message_size = 0, long tools = 1) {
-    for (long left = count; left > 0; left -= 1000)
+    for (long left = count; left > 0; left -= 1000) {
       queue.enqueue(calls(std::min(left, 1000L), message_size, tools));
+    }
   }
 
   void drain(bool succeed) const {

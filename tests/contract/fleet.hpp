@@ -20,7 +20,7 @@ class Fleet {
     for (std::size_t slot = 0; slot < workers_.size(); ++slot) {
       if ((workers_[slot] && !workers_[slot]->has_ended()) || only.value_or(slot) != slot) continue;
       std::vector<std::string> words = launcher;
-      words.insert(words.end(), {BIN_DIR "/tool_worker", "--db", db_, "--url",
+      words.insert(words.end(), {BIN_DIR + "/tool_worker"s, "--db", db_, "--url",
                                  fmt::format("{}/{}", server_.url(), slot), "--alert-url",
                                  server_.url() + "/0/alert", "--threads", "2", "--backoff", "5ms"});
       words.insert(words.end(), options_.begin(), options_.end());

@@ -32,16 +32,18 @@ TEST_CASE_METHOD(Scratch, "claims follow their order, and never overlap") {
   CHECK(claim(1).at(0).call.task_id == "c0");
   CHECK(claim(1, 1h, dl::store::Order::newest).at(0).call.task_id == "c299");
   std::int64_t furthest = 0;
-  for (int i = 0; i < 18; ++i)
+  for (int i = 0; i < 18; ++i) {
     furthest = std::max(furthest, claim(1, 1h, dl::store::Order::random).at(0).ref.id);
+  }
   CHECK(furthest > 50);
 
   std::vector<std::int64_t> ids[2];
   const auto drain = [&](std::vector<std::int64_t>& mine) {
     const auto other = support::open_store(where, false);
     for (int i = 0; i < 60; ++i) {
-      for (const auto& row : other->claim(std::array{dl::store::Pick{"Ftool", 5}}, 1h))
+      for (const auto& row : other->claim(std::array{dl::store::Pick{"Ftool", 5}}, 1h)) {
         mine.push_back(row.ref.id);
+      }
     }
   };
   {

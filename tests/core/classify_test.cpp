@@ -23,10 +23,12 @@ TEST_CASE("a status alone") {
   for (const auto& [expected, statuses] : table) {
     for (const int status : statuses) CHECK(meaning({.status = status}).error_class == expected);
   }
-  for (const int status : {0, 500, 502, 504, 524})
+  for (const int status : {0, 500, 502, 504, 524}) {
     CHECK(meaning({.status = status}).outcome_unknown);
-  for (const int status : {400, 408, 429, 503, 529})
+  }
+  for (const int status : {400, 408, 429, 503, 529}) {
     CHECK_FALSE(meaning({.status = status}).outcome_unknown);
+  }
 }
 
 TEST_CASE("codes and phrases") {

@@ -67,8 +67,9 @@ TEST_CASE("decide's score on the recorded responses, when they are present") {
     if (answer["class"] != label["class"]) ++wrong_classes;
     if (permanent) continue;
     REQUIRE(answer["wait_ms"].is_null() == label["wait_ms"].is_null());
-    if (!label["wait_ms"].is_null())
+    if (!label["wait_ms"].is_null()) {
       CHECK(std::abs(answer["wait_ms"].get<double>() - label["wait_ms"].get<double>()) <= 1000);
+    }
   }
   CHECK(wrong_actions <= 3);
   CHECK(wrong_classes * 10 <= cases.size());

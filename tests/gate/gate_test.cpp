@@ -18,8 +18,9 @@ dl::Decision decided(const dl::ErrorClass& kind) {
 
 void fail_calls(dl::OutageGate& gate, int count, dl::ErrorClass kind = cls::transient,
                 dl::SteadyTime now = S0) {
-  for (int id = 0; id < count; ++id)
+  for (int id = 0; id < count; ++id) {
     gate.failed({static_cast<std::uint64_t>(id), 1}, decided(kind), now);
+  }
 }
 
 }  // namespace
@@ -70,8 +71,9 @@ TEST_CASE("probes alternate between the least-tried, newest call and a random on
   std::vector<std::uint64_t> probes;
   for (dl::SteadyTime now = S0; probes.size() < 40; now += 1s) {
     for (std::uint64_t id = 0; id < 50; ++id) {
-      if (gate.ask({id, id == 7 || id == 30 ? 0 : 2}, now) == dl::Admission::probe)
+      if (gate.ask({id, id == 7 || id == 30 ? 0 : 2}, now) == dl::Admission::probe) {
         probes.push_back(id);
+      }
     }
   }
   std::set<std::uint64_t> random_ones;

@@ -26,8 +26,9 @@ simulate::Summary summary_of(const Scenario& scenario, dl::Seed seed) {
 Time longest_wait(const simulate::Outcome& outcome) {
   Time longest{};
   for (const Call& call : outcome.calls) {
-    if (!call.poison)
+    if (!call.poison) {
       longest = std::max(longest, call.parked ? Time::max() : call.ended.value() - call.arrives);
+    }
   }
   return longest;
 }

@@ -11,8 +11,9 @@ namespace pg = dl::detail::postgres;
 
 std::string from_launcher(const char* name) {
   const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing sets any
-  if (value == nullptr)
+  if (value == nullptr) {
     throw std::runtime_error{"run these tests through tests/postgres/with-server"};
+  }
   return value;
 }
 

@@ -32,8 +32,9 @@ TEST_CASE("canonical JSON") {
        "[0,0,100000,100000000000000000000,1e+21,1.5,0.000001,1.25e-7,-125]"},
       {"[123456789012345678901234567891, 0.10000000000000000001]",
        "[1.23456789012345678901234567891e+29,0.10000000000000000001]"}};
-  for (const auto& [text, canonical] : table)
+  for (const auto& [text, canonical] : table) {
     CHECK(dl::detail::canonical_json(text).value() == canonical);
+  }
   CHECK(dl::detail::canonical_json(std::string(256, '[') + std::string(256, ']')));
   CHECK_FALSE(dl::detail::canonical_json(std::string(257, '[') + std::string(257, ']')));
 }
@@ -41,12 +42,14 @@ TEST_CASE("canonical JSON") {
 TEST_CASE("property: key order and spacing do not change the canonical form") {
   std::mt19937 random{6};
   const std::function<nlohmann::ordered_json(int)> tree = [&](int depth) -> nlohmann::ordered_json {
-    if (depth == 0)
+    if (depth == 0) {
       return random() % 2 == 0 ? nlohmann::ordered_json(random())
                                : nlohmann::ordered_json("{,:" + std::to_string(random()));
+    }
     nlohmann::ordered_json object = nlohmann::ordered_json::object();
-    for (auto members = random() % 5; members > 0; --members)
+    for (auto members = random() % 5; members > 0; --members) {
       object[std::to_string(random() % 50)] = {tree(depth - 1), 1, 2};
+    }
     return object;
   };
   for (int i = 0; i < 300; ++i) {

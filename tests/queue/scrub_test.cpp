@@ -38,7 +38,7 @@ TEST_CASE("credentials are masked, and JSON stays JSON") {
 TEST_CASE("ordinary text is left alone") {
   for (const char* text :
        {R"({"max_tokens":100,"key":"colour","token":null,"prompt":"Password:","n":1})",
-        R"({"pwd:":{}})", "Unexpected token: <", "Basic authentication failed",
+        R"({"pwd:":{}})", "663333333338369", "Unexpected token: <", "Basic authentication failed",
         "task-1234567890123 risk-assessment", "https://x/a@b?monkey=1", "http://x:80/a@b",
         "The password is incorrect"}) {
     CHECK(dl::scrub(text) == text);

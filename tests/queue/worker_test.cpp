@@ -2,8 +2,9 @@
 
 TEST_CASE_METHOD(Warped, "a wait is scheduled, not slept, and an idle worker wakes for it") {
   dl::Worker worker{store, [](const dl::Delivery& call) -> dl::Outcome {
-                      if (call.task_id == "slow" && call.attempt == 1)
+                      if (call.task_id == "slow" && call.attempt == 1) {
                         return dl::HttpError{.status = 429, .wait = 1h};
+                      }
                       return dl::Outcome::success(call.task_id);
                     }};
   const std::jthread running = in_background(worker);
@@ -74,7 +75,7 @@ TEST_CASE_METHOD(Warped,
 }
 
 TEST_CASE_METHOD(Warped, "a repair that declines or changes nothing parks the call") {
-  const auto answer = GENERATE(as<std::optional<std::string>>{}, std::nullopt, R"({ "id": "a" })");
+  auto answer = GENERATE(as<std::optional<std::string>>{}, std::nullopt, R"({ "id": "a" })");
   queue.enqueue(call_named("a"));
   attempt(9, fail_with(dl::HttpError{422}),
           {.repair = [&](const dl::ToolCall&, std::string_view) { return answer; }});

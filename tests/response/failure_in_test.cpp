@@ -130,8 +130,9 @@ TEST_CASE("property: a damaged body never throws, and an error status is always 
   std::mt19937 random{4};
   for (int i = 0; i < 5000; ++i) {
     std::string body = sample.substr(random() % 2 * 6, random() % 140);
-    for (int hits = 0; hits < 3 && !body.empty(); ++hits)
+    for (int hits = 0; hits < 3 && !body.empty(); ++hits) {
       body[random() % body.size()] = static_cast<char>(random());
+    }
     REQUIRE_NOTHROW(found_in(200, body));
     REQUIRE(found_in(500, body) != "success");
   }

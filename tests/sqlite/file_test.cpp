@@ -56,8 +56,9 @@ TEST_CASE("a foreign, newer or damaged file is named as such, and left alone") {
   CHECK(contains(complaint_opening(folder / "foreign"), "not a deadletter database"));
   CHECK(read_file(folder / "foreign") == before);
 
-  for (const char* name : {"newer", "damaged"})
+  for (const char* name : {"newer", "damaged"}) {
     dl::Queue{*support::open_store(folder / name, true)}.enqueue(calls_named("c", 50));
+  }
   Handle{folder / "newer"}.script("PRAGMA user_version = 2");
   CHECK(contains(complaint_opening(folder / "newer"), "schema is version 2"));
   write_file(folder / "damaged", read_file(folder / "damaged").replace(4096, 16384, 16384, '\x7F'));
@@ -92,17 +93,18 @@ TEST_CASE("a full disk or a read-only file is a clear error, and loses nothing")
 
   const Finished full =
       run({"/bin/bash", "-c", R"(trap '' XFSZ; ulimit -f 500; exec "$0" --db "$1" enqueue)",
-           BIN_DIR "/dlq", where},
+           BIN_DIR + "/dlq"s, where},
           line);
   CHECK(full.status == 1);
   CHECK(contains(full.err, "disk"));
 
   fs::permissions(where, fs::perms::owner_read);
-  std::vector<std::string> command{BIN_DIR "/dlq", "--db", where, "enqueue"};
+  std::vector<std::string> command{BIN_DIR + "/dlq"s, "--db", where, "enqueue"};
   // Root ignores permissions, unless it gives that power up.
-  if (geteuid() == 0)
+  if (geteuid() == 0) {
     command.insert(command.begin(), {"/usr/bin/setpriv", "--bounding-set=-dac_override",
                                      "--inh-caps=-dac_override"});
+  }
   CHECK(contains(run(command, line).err, "readonly"));
   CHECK(support::open_store(where, false)->stats().queued == 1);
 }

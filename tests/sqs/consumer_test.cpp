@@ -71,8 +71,9 @@ struct Broker {
   support::LoopbackServer proxy{
       [this](const httplib::Request& request, httplib::Response& response) {
         const std::string target = request.get_header_value("X-Amz-Target");
-        if (target == "AmazonSQS.DeleteMessage" && kill_at_delete != nullptr)
+        if (target == "AmazonSQS.DeleteMessage" && kill_at_delete != nullptr) {
           return kill_at_delete.exchange(nullptr)->signal(SIGKILL);
+        }
         const httplib::Result reply = sqs.post(target, request.body);
         response.status = reply ? reply->status : 502;
         response.set_content(reply ? reply->body : "", "application/x-amz-json-1.0");

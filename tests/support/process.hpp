@@ -52,7 +52,7 @@ inline std::vector<std::string> lines_of(const std::string& text) {
 }
 
 /// Waits for something that another thread or process will do. The limit only stops a hang.
-bool eventually(auto happened) {
+bool eventually(const auto& happened) {
   const auto limit = std::chrono::steady_clock::now() + std::chrono::minutes{2};
   while (!happened()) {
     if (std::chrono::steady_clock::now() > limit) return false;

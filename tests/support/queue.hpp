@@ -20,8 +20,9 @@ inline std::vector<dl::ToolCall> calls_named(const std::string& prefix, int coun
                                              const std::string& tool = "tool") {
   std::vector<dl::ToolCall> calls;
   calls.reserve(static_cast<std::size_t>(count));
-  for (int i = 0; i < count; ++i)
+  for (int i = 0; i < count; ++i) {
     calls.push_back(call_named(prefix + std::to_string(i), repeat, tool));
+  }
   return calls;
 }
 

@@ -97,8 +97,9 @@ struct Attempts {
 
   /// Adds a failure to the history without counting it or deciding anything.
   void note(FailedAttempt failure) {
-    if (const int next = errors.empty() ? 1 : errors.back().n + 1; failure.n < next)
+    if (const int next = errors.empty() ? 1 : errors.back().n + 1; failure.n < next) {
       failure.n = next;
+    }
     if (failure.error.size() > MAX_ERROR_SIZE) {
       failure.error = std::string{detail::clip(failure.error, MAX_ERROR_SIZE)};
     }

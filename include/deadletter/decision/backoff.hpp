@@ -29,8 +29,9 @@ class ExponentialBackoff {
     detail::require(base.count() >= 0, "backoff: base must not be negative");
     detail::require(cap >= base, "backoff: cap must be at least base");
     detail::require(factor >= 1 && factor <= 1000, "backoff: factor must be from 1 to 1000");
-    for (std::size_t i = 0; i < first_steps_.size(); ++i)
+    for (std::size_t i = 0; i < first_steps_.size(); ++i) {
       first_steps_[i] = step_after(static_cast<int>(i));
+    }
   }
 
   [[nodiscard]] constexpr Milliseconds operator()(int attempts, double draw) const noexcept {

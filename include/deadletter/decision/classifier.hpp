@@ -104,10 +104,11 @@ bool revise(const C& classifier, const E& error, Classification& result) {
 
 template <class E>
 inline Classification classify_built_in(const E& error, TimePoint now) {
-  if constexpr (BuiltInError<E>)
+  if constexpr (BuiltInError<E>) {
     return classify(error, now);
-  else
+  } else {
     return {};
+  }
 }
 
 /// The user's rules in front of the built-in ones.

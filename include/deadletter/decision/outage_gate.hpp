@@ -122,10 +122,11 @@ class OutageGate {
   void failed(GateCall call, const Decision& decision, SteadyTime now) {
     const std::lock_guard lock{mutex_};
     if (state_ == State::shut) {
-      if (blames_tool(decision))
+      if (blames_tool(decision)) {
         last_bad_ = now;
-      else
+      } else {
         next_probe_ = now;  // this probe showed nothing, so try another
+      }
       return;
     }
     const bool releasing = !is_open(now);
@@ -174,8 +175,8 @@ class OutageGate {
   static constexpr int MAX_ATTEMPTS_AS_EVIDENCE = 3;
 
   [[nodiscard]] bool has_enough_evidence() const {
-    return static_cast<int>(failing_.size()) >= options_.failures_to_hold
-                                                    << (state_ == State::open ? 0 : reprieves_);
+    const int needed = options_.failures_to_hold << (state_ == State::open ? 0 : reprieves_);
+    return static_cast<int>(failing_.size()) >= needed;
   }
 
   bool is_open(SteadyTime now) {

@@ -34,18 +34,19 @@ enum class Part : std::uint8_t { policy, backoff, seed, wait_ceiling, classifier
 
 template <class T>
 consteval Part part_of() {
-  if constexpr (DeadLetterPolicy<T>)
+  if constexpr (DeadLetterPolicy<T>) {
     return Part::policy;
-  else if constexpr (Backoff<T>)
+  } else if constexpr (Backoff<T>) {
     return Part::backoff;
-  else if constexpr (std::same_as<T, Seed>)
+  } else if constexpr (std::same_as<T, Seed>) {
     return Part::seed;
-  else if constexpr (std::same_as<T, WaitCeiling>)
+  } else if constexpr (std::same_as<T, WaitCeiling>) {
     return Part::wait_ceiling;
-  else if constexpr (SomeClassifier<T>)
+  } else if constexpr (SomeClassifier<T>) {
     return Part::classifier;
-  else
+  } else {
     return Part::unrecognised;
+  }
 }
 
 template <Part Wanted, class... Parts>
@@ -59,10 +60,11 @@ Default pick() {
 
 template <Part Wanted, class Default, class First, class... Rest>
 auto pick(First& first, Rest&... rest) {
-  if constexpr (part_of<First>() == Wanted)
+  if constexpr (part_of<First>() == Wanted) {
     return std::move(first);
-  else
+  } else {
     return pick<Wanted, Default>(rest...);
+  }
 }
 
 template <Part Wanted, class Default, class... Parts>

@@ -20,6 +20,13 @@ constexpr bool is_bare_value_char(char c) noexcept {
   return !is_space(c) && !is_quote(c) && std::string_view{"\\&,;<>(){}[]"}.find(c) == npos;
 }
 
+constexpr bool looks_like_json(std::string_view text) noexcept {
+  skip(text, BYTE_ORDER_MARK);
+  text = trim(text);
+  return text.substr(0, 1).find_first_of("{[\"") == 0 ||
+         text.find_first_not_of("0123456789+-.eE") == npos;
+}
+
 /// Copies text, masking each credential. It only ever replaces the inside of a value, so JSON stays
 /// JSON.
 class Scrubber {
@@ -99,9 +106,8 @@ class Scrubber {
         copy(1);  // Telegram puts its token in the path: /bot123:TOKEN/
         mask(ahead(is_name_char).size());
       }
-    } else if (name == "hooks" && skip_over(".slack.com/services/")) {
-      mask(ahead(is_bare_value_char).size());
-    } else if (is_flag && (name == "u" || is_secret_name(name)) && skip_over(" ")) {
+    } else if ((name == "hooks" && skip_over(".slack.com/services/")) ||
+               (is_flag && (name == "u" || is_secret_name(name)) && skip_over(" "))) {
       mask(ahead(is_bare_value_char).size());
     } else if ((is_one_of(name, {"password", "passphrase"}) && skip_over(" is ")) ||
                (is_one_of(name, {"bearer", "basic"}) && skip_over(" "))) {
@@ -155,8 +161,9 @@ class Scrubber {
     copy(separator);
     copy(ahead(is_space).size());
     if (rest_.starts_with(MASK)) return;
-    if (!name_quote.empty() && (rest_.starts_with('{') || rest_.starts_with('[')))
+    if (!name_quote.empty() && (rest_.starts_with('{') || rest_.starts_with('['))) {
       return container(name_quote);
+    }
     skip_over("[");
 
     if (const std::string_view quote = next_quote(); !quote.empty()) {
@@ -230,7 +237,7 @@ class Scrubber {
   std::string_view rest_;
   std::string out_;
   int cue_reach_ = 0;  // how many more words may be the secret that prose has announced
-  bool is_json_ = trim(rest_).substr(0, 1).find_first_of("{[\"") != npos;
+  bool is_json_ = looks_like_json(rest_);
   std::size_t examined_ = 0;
   bool in_string_ = false;
 };

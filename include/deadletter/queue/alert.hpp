@@ -38,10 +38,12 @@ struct Alert {
 };
 
 [[nodiscard]] inline std::string to_string(const Alert& alert) {
-  if (alert.kind == AlertKind::hold_ended)
+  if (alert.kind == AlertKind::hold_ended) {
     return fmt::format("calls to {} are flowing again", alert.tool);
-  if (alert.kind == AlertKind::hold_started)
+  }
+  if (alert.kind == AlertKind::hold_started) {
     return fmt::format("calls to {} are held: {}", alert.tool, alert.error);
+  }
   return fmt::format("{} to {} is parked ({}; {} of shape {}): {}", alert.task_id, alert.tool,
                      alert.reason, alert.count, alert.shape, alert.error);
 }

@@ -32,8 +32,9 @@ inline bool append_canonical_number(std::string& out, std::string_view text) {
   if (skip(text, "e") || skip(text, "E")) {
     skip(text, "+");
     std::int32_t exponent = 0;
-    if (std::from_chars(text.data(), text.data() + text.size(), exponent).ec != std::errc{})
+    if (std::from_chars(text.data(), text.data() + text.size(), exponent).ec != std::errc{}) {
       return false;
+    }
     point += exponent;
   }
   const std::size_t first = digits.find_first_not_of('0');
@@ -98,10 +99,11 @@ class CanonicalWriter {
   bool scalar(JsonType type, std::string_view text) {
     separate();
     if (type == JsonType::number) return append_canonical_number(out_, text);
-    if (type == JsonType::string)
+    if (type == JsonType::string) {
       append_canonical_string(out_, text);
-    else
+    } else {
       out_ += text;
+    }
     return true;
   }
 
@@ -132,8 +134,9 @@ class CanonicalWriter {
   };
 
   void separate() {
-    if (!out_.empty() && out_.back() != '{' && out_.back() != '[' && out_.back() != ':')
+    if (!out_.empty() && out_.back() != '{' && out_.back() != '[' && out_.back() != ':') {
       out_ += ',';
+    }
   }
 
   void reorder(std::vector<Member>::iterator first) {

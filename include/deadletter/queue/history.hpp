@@ -37,8 +37,9 @@ struct History {
   }
 
   void retire_arguments(std::string arguments) {
-    if (earlier_arguments.size() == EARLIER_ARGUMENTS_KEPT)
+    if (earlier_arguments.size() == EARLIER_ARGUMENTS_KEPT) {
       earlier_arguments.erase(earlier_arguments.begin() + 1);
+    }
     earlier_arguments.push_back(std::move(arguments));
   }
 };
@@ -76,8 +77,9 @@ inline std::string encode(const History& history) {
                              bytes(scrub(failure.error)), failure.outcome_unknown));
   }
   Json::array_t earlier;
-  for (const std::string& arguments : history.earlier_arguments)
+  for (const std::string& arguments : history.earlier_arguments) {
     earlier.push_back(bytes(arguments));
+  }
 
   std::string encoded;
   Json::to_cbor(list(attempts.count, time(attempts.first_seen), time(attempts.key_first_used),

@@ -59,15 +59,17 @@ class Inbox {
     History history{attempts};
     history.attempts.outcome_unknown |= decision.outcome_unknown;
     // With no record of the key's first use, it must be taken to have expired.
-    if (history.attempts.outcome_unknown && !attempts.key_first_used)
+    if (history.attempts.outcome_unknown && !attempts.key_first_used) {
       history.attempts.key_first_used = TimePoint{Milliseconds{1}};
+    }
     row.alert = detail::condemn(call, history, decision, store_->now());
     row.history = detail::encode(history);
     while (store_->insert({&row, 1}) == 0) {
       const std::vector<store::Row> stored = store_->read({.task_id = call.task_id});
       if (stored.empty()) continue;  // it was discarded just now
-      if (stored[0].state == State::running)
+      if (stored[0].state == State::running) {
         throw StoreError{"a worker is running " + call.task_id, true};
+      }
       const std::optional<store::Change> change =
           detail::parked_again(stored[0], history.attempts, decision, row.alert->time);
       if (!change) return false;
@@ -125,9 +127,10 @@ class Inbox {
           letter.history.attempts.may_send(detail::terms_of(letter.call), now, key.empty());
       Verdict verdict = check_is_letter(letter);
       if (verdict && !safe && !options.force) verdict.refusal = why_unsafe(letter, key.empty());
-      if (verdict)
+      if (verdict) {
         changes.push_back(
             detail::replayed(letter, std::move(key), options.arguments.value_or(""), !safe, now));
+      }
       verdicts.push_back(std::move(verdict));
     }
     if (!options.dry_run) note_races(verdicts, store_->write(changes));

@@ -40,8 +40,9 @@ class Envelope {
   /// A higher `rank` is more specific.
   void add_code(std::string_view code, int rank) {
     // "com.amazonaws.sqs#QueueDoesNotExist" and "https://example.com/probs/out-of-credit"
-    if (code.find('#') != npos || code.find("://") != npos)
+    if (code.find('#') != npos || code.find("://") != npos) {
       code.remove_prefix(code.find_last_of("#/") + 1);
+    }
     if (code.empty() || codes_.size() == MAX_CODES || code == "error") return;
     codes_.reserve(4);
     const auto place =

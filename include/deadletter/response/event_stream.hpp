@@ -30,18 +30,20 @@ inline void take_event(std::string_view& stream, Event& event) {
   while (!stream.empty()) {
     std::string_view line = trim(take_until(stream, '\n'));
     if (line.empty()) return;
-    if (skip(line, "event:"))
+    if (skip(line, "event:")) {
       event.name = trim(line);
-    else if (skip(line, "data:"))
+    } else if (skip(line, "data:")) {
       event.data.append(trim(line)).append("\n");
+    }
   }
 }
 
 inline std::optional<HttpError> failure_in_event(const Event& event) {
   const bool named = event.name == "error" || event.name == "response.failed";
   // Most events are output, and this spares parsing them.
-  if (!named && event.data.find("rror") == npos && event.data.find("blockReason") == npos)
+  if (!named && event.data.find("rror") == npos && event.data.find("blockReason") == npos) {
     return {};
+  }
   Envelope envelope = json_envelope(event.data, named);
   // An event of its own type, such as a tool's result, is output even if it tells of an error.
   const bool output = envelope.signs().other_kind && !envelope.signs().model_response;

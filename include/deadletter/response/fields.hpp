@@ -98,8 +98,9 @@ inline Field field_named(std::string_view key) noexcept {
     for (const auto& [name, field] : FIELD_NAMES) by_name.emplace(name, field);
     return by_name;
   }();
-  if (const auto found = fields.find({folded.data(), size}); found != fields.end())
+  if (const auto found = fields.find({folded.data(), size}); found != fields.end()) {
     return found->second;
+  }
   return key.ends_with("_id") || key.ends_with("Id") ? Field::identity : Field::other;
 }
 

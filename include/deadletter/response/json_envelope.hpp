@@ -56,8 +56,9 @@ class EnvelopeReader {
     if (const Place place = top().place; ignored_depth_ > 0 || place == Place::data) {
       note_content();
     } else if (place == Place::headers) {
-      if (++relayed_headers_ <= Envelope::MAX_CODES)
+      if (++relayed_headers_ <= Envelope::MAX_CODES) {
         envelope_.error().headers.add(header_name_, clip(text, 128));
+      }
     } else if (place == Place::result) {
       if (top().field == Field::failed && text == "true") signs_.declared_failure = true;
       note_content();
@@ -96,8 +97,9 @@ class EnvelopeReader {
 
   /// The place of a container that opens here.
   Place enter(JsonType type) noexcept {
-    if (depth_ == 0)
+    if (depth_ == 0) {
       return type == JsonType::object ? Place::root : failed_ ? Place::error : Place::ignored;
+    }
     const auto [place, field, array] = top();
     if (array) return place == Place::data ? Place::ignored : place;
     if (place == Place::data) {
@@ -125,8 +127,9 @@ class EnvelopeReader {
   /// Notes a value somewhere under a top-level member that is not itself read.
   void note_content() noexcept {
     const Field field = root_field();
-    if (field == Field::data || field == Field::result || field == Field::payload)
+    if (field == Field::data || field == Field::result || field == Field::payload) {
       signs_.payload = true;
+    }
     if (field == Field::other || field == Field::content) signs_.unknown_members = true;
   }
 

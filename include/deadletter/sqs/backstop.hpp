@@ -45,8 +45,9 @@ template <DeadLetterPolicy Policy, Backoff Delays>
   // The longest need the most time, and luck can add one whole delay to them.
   constexpr double longest = 1 - 0x1p-53;
   seconds age{};
-  for (int receives = 1; !is_final(receives, age) && receives < most_receives; ++receives)
+  for (int receives = 1; !is_final(receives, age) && receives < most_receives; ++receives) {
     age += visibility(receives, longest);
+  }
   const seconds retention = age + visibility(most_receives, longest) + RETENTION_MARGIN;
   if (retention > MAX_RETENTION) return std::nullopt;
   return Backstop{most_receives, retention};
@@ -58,10 +59,11 @@ template <DeadLetterPolicy Policy, Backoff Delays>
 [[nodiscard]] std::vector<std::string> conflicts(const QueueSettings& queue, const Policy& policy,
                                                  const Delays& backoff) {
   const std::optional<Backstop> needed = backstop(policy, backoff);
-  if (!needed)
+  if (!needed) {
     return {
         "the policy needs more than SQS's 1000 receives or 14 days: lengthen the backoff, or "
         "shorten the age"};
+  }
   std::vector<std::string> found;
   if (queue.redrive && queue.redrive->max_receive_count < needed->max_receive_count) {
     found.push_back(

@@ -33,8 +33,9 @@ namespace deadletter::detail {
 /// SQS sends numbers as text.
 inline std::int64_t whole_number(std::optional<std::string_view> text, std::string_view name,
                                  std::int64_t least, std::int64_t most) {
-  if (!text)
+  if (!text) {
     throw std::invalid_argument{std::string{name} + " is missing: ask SQS for that attribute"};
+  }
   const double number = parse_number(*text).value_or(-1);
   if (number >= static_cast<double>(least) && number <= static_cast<double>(most) &&
       text->find('.') == npos) {

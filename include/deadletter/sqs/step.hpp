@@ -48,9 +48,10 @@ inline std::string sqs_note(const Decision& decision, const Attempts& attempts,
   nlohmann::json note{{"reason", to_string(decision.reason)},
                       {"class", decision.error_class.name()},
                       {"attempts", message.receive_count()}};
-  if (attempts.outcome_unknown)
+  if (attempts.outcome_unknown) {
     note["in_doubt_since"] =
         to_ms(attempts.key_first_used.value_or(TimePoint{}).time_since_epoch()).count();
+  }
   const std::string error = scrub(attempts.errors.empty() ? "" : attempts.errors.back().error);
   constexpr std::size_t overhead = sqs::NOTE_ATTRIBUTE.size() + std::string_view{"String"}.size();
   for (std::size_t size = std::min(error.size(), Attempts::MAX_ERROR_SIZE);; size /= 2) {
@@ -83,8 +84,9 @@ namespace deadletter::sqs {
   if (decision.reason == Reason::repair) return park(Reason::permanent_error);
   // The next receive could not tell this failure from a crash, and would park it without its error.
   if (terms.repeat == Repeat::unsafe) return park(Reason::outcome_unknown);
-  if (queue.redrive && message.receive_count() >= queue.redrive->max_receive_count)
+  if (queue.redrive && message.receive_count() >= queue.redrive->max_receive_count) {
     return park(Reason::queue_limit);
+  }
 
   // The 12 hours run from the receive, and asking for more than is left is an error.
   const seconds left = MAX_VISIBILITY - std::chrono::minutes{1} -

@@ -119,8 +119,9 @@ inline Classification classify_with_evidence(const HttpError& error, Date now) {
   apply(wording, result);
   apply_headers(error, wording, now, result);
 
-  if (in_success)
+  if (in_success) {
     result.outcome_unknown = error.output_began || may_have_taken_effect(result.error_class);
+  }
   if (error.status == 500) result.outcome_unknown = true;
   return result;
 }

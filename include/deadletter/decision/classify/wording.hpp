@@ -64,8 +64,9 @@ class PhraseIndex {
 
   static constexpr std::size_t bucket(std::string_view text) noexcept {
     std::size_t hash = 0;
-    for (std::size_t i = 0; i < KEY_SIZE; ++i)
+    for (std::size_t i = 0; i < KEY_SIZE; ++i) {
       hash = hash * 31 + static_cast<unsigned char>(text[i]);
+    }
     return hash % BUCKETS;
   }
 

@@ -80,8 +80,9 @@ constexpr std::optional<Milliseconds> take_duration(std::string_view& text) noex
 constexpr std::optional<Milliseconds> parse_duration(std::string_view text,
                                                      double bare_unit_ms = SECOND_MS) noexcept {
   text = trim(text);
-  if (const std::optional<double> bare = parse_number(text))
+  if (const std::optional<double> bare = parse_number(text)) {
     return rounded_ms(*bare * bare_unit_ms);
+  }
   const std::optional<Milliseconds> duration = take_duration(text);
   return text.empty() ? duration : std::nullopt;
 }

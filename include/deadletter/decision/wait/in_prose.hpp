@@ -42,8 +42,9 @@ constexpr WaitCue wait_cue(std::string_view before) noexcept {
   for (int distance = 0; distance < 3; ++distance) {
     const std::string_view verb = take_last_word(before);
     if (is_one_of(verb, {"out", "failed", "timeout"})) break;
-    if (distance == 0 && iequals(verb, "retry") && iequals(word, "after"))
+    if (distance == 0 && iequals(verb, "retry") && iequals(word, "after")) {
       return WaitCue::retry_after;
+    }
     if (is_one_of(verb, {"again", "retry", "wait", "reset", "resets", "replenished", "renews",
                          "refreshes", "available", "back", "backoff", "cooldown"})) {
       return WaitCue::needs_unit;

@@ -35,8 +35,9 @@ class Dispatcher {
   Dispatcher(const Dispatcher&) = delete;
   Dispatcher& operator=(const Dispatcher&) = delete;
   ~Dispatcher() {
-    for (const auto& [job, owner] : jobs_)
+    for (const auto& [job, owner] : jobs_) {
       job->lease_end = SteadyTime{};  // nothing will renew it now
+    }
   }
 
   void wake() { pool_.wake(); }
@@ -55,8 +56,9 @@ class Dispatcher {
         if (!error.temporary()) throw;
         if (options_.on_trouble) options_.on_trouble(error.what());
         if (stopping &&
-            std::ranges::all_of(jobs_, [](const auto& job) { return job.first->lease_lost(); }))
+            std::ranges::all_of(jobs_, [](const auto& job) { return job.first->lease_lost(); })) {
           return;
+        }
         next_round = steady_now() + POLL_INTERVAL;
       }
       pool_.wait_until(next_round);
@@ -77,8 +79,8 @@ class Dispatcher {
       ended_.push_back(job);
       job->gate.reset();
     }
-    store_.write(
-        unwritten_);  // a write that the fence refuses belongs to a call that is no longer ours
+    // A write that the fence refuses belongs to a call that is no longer ours.
+    store_.write(unwritten_);
     unwritten_.clear();
     for (Job* job : std::exchange(ended_, {})) jobs_.erase(job);
   }
@@ -93,8 +95,9 @@ class Dispatcher {
       refs.push_back(job->row.ref);
     }
     const std::vector<bool> renewed = store_.renew(refs, options_.lease);
-    for (std::size_t i = 0; i < ageing.size(); ++i)
+    for (std::size_t i = 0; i < ageing.size(); ++i) {
       ageing[i]->lease_end = renewed[i] ? now + options_.lease : now;
+    }
   }
 
   /// Returns false if the store is idle. Brings `next_round` forward if something falls due sooner.
@@ -170,8 +173,9 @@ class Dispatcher {
 
   /// Deletes a page of old done calls. Returns whether there may be more.
   bool prune(SteadyTime now) {
-    if (now < next_prune_ || options_.keep_done >= to_ms(clock_.reading.time_since_epoch()))
+    if (now < next_prune_ || options_.keep_done >= to_ms(clock_.reading.time_since_epoch())) {
       return false;
+    }
     std::vector<store::Ref> refs;
     for (const store::Row& row : store_.read({.state = State::done,
                                               .due_by = clock_.reading - options_.keep_done,

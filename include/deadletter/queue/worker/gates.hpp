@@ -31,8 +31,9 @@ class Gates {
   std::shared_ptr<OutageGate> gate_for(std::string_view key) {
     if (!options_) return nullptr;
     auto found = entries_.find(key);
-    if (found == entries_.end())
+    if (found == entries_.end()) {
       found = entries_.emplace(key, Entry{std::make_shared<OutageGate>(*options_)}).first;
+    }
     return found->second.gate;
   }
 
@@ -49,8 +50,10 @@ class Gates {
     const std::vector<FailedAttempt>& errors = job.history.attempts.errors;
     if (job.change.state == State::done) {
       // A healthy gate has nothing to remember, and a worker may meet millions of tenants.
-      if (!entry.announced && entry.gate.use_count() == 2 && entry.gate->outlook(steady_now()).open)
+      if (!entry.announced && entry.gate.use_count() == 2 &&
+          entry.gate->outlook(steady_now()).open) {
         entries_.erase(found);
+      }
     } else if (!errors.empty()) {
       entry.last_failure = errors.back();
     }

@@ -65,8 +65,9 @@ class Planner {
     if (running_alone_ || room.idle_threads == 0) return plan;
     auto [picks, probes] = find_due(survey, gates, now, plan);
     if (picks.empty() || (probes_ * 2 < threads_ && now >= probes_rest_until_)) {
-      for (auto& [gate, lines] : probes)
+      for (auto& [gate, lines] : probes) {
         picks.push_back(choose_probe(std::move(lines), survey.now));
+      }
     }
 
     const auto is_suspect = [](const store::Pick& pick) {

@@ -39,11 +39,13 @@ class Pool {
 
   [[nodiscard]] Room room() {
     const std::lock_guard lock{mutex_};
-    if (!ready_.empty() || running_ == threads_.size()) return {0, 0};
+    // A thread is not free until its last outcome has been written.
+    const std::size_t busy = running_ + finished_.size();
+    if (!ready_.empty() || busy >= threads_.size()) return {};
     const double ahead = typical_time_ < QUICK
                              ? BATCH_TIME / typical_time_ * static_cast<double>(threads_.size())
                              : 0;
-    return {threads_.size() - running_, static_cast<std::size_t>(std::min(ahead, MAX_BATCH))};
+    return {threads_.size() - busy, static_cast<std::size_t>(std::min(ahead, MAX_BATCH))};
   }
 
   void submit(std::span<Job* const> jobs) {

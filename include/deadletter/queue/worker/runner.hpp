@@ -65,8 +65,9 @@ struct Runner {
     Decision decision =
         attempts.fail(decider, std::move(error), terms_of(row.call, repair != nullptr), now);
     if (job.gate) job.gate->failed(job.gate_call(), decision, ended);
-    if (job.admission == Admission::probe)
+    if (job.admission == Admission::probe) {
       hold_after_probe(decision, attempts, to_ms(ended - began));
+    }
 
     if (decision.reason == Reason::repair) {
       if (std::optional<store::Change> change = repaired(job, now)) return std::move(*change);

@@ -32,8 +32,9 @@ class Database final : public Session {
   Database(std::string url, PostgresOptions options) : url_(std::move(url)) {
     check_url(url_);
     if (!has_schema()) {
-      if (!options.create)
+      if (!options.create) {
         throw StoreError{"PostgreSQL: this database has no deadletter schema", false};
+      }
       create_schema();
     }
     sql::check_version(scalar("SELECT version FROM schema_version"), "PostgreSQL");
@@ -116,8 +117,9 @@ SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('sync
     if (!has_schema()) {
       // IF NOT EXISTS would need the right to create schemas even where an administrator has made
       // ours.
-      if (scalar("SELECT count(*) FROM pg_namespace WHERE nspname = 'deadletter'") == 0)
+      if (scalar("SELECT count(*) FROM pg_namespace WHERE nspname = 'deadletter'") == 0) {
         script(connection(), "CREATE SCHEMA deadletter");
+      }
       constexpr std::string_view key = "bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY";
       script(connection(), sql::schema({key, key, "bigint", "bytea"}));
       script(connection(), fmt::format(R"(

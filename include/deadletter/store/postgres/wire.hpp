@@ -25,8 +25,9 @@ class Parameters {
   Parameters() = default;
 
   explicit Parameters(std::span<const sql::Value> values) {
-    for (const sql::Value& value : values)
+    for (const sql::Value& value : values) {
       append_value(start(value.is_bytes ? BYTEA : INT8), value);
+    }
   }
 
   /// An array for each column.
@@ -72,10 +73,11 @@ class Parameters {
   }
 
   static void append_value(std::string& out, const sql::Value& value) {
-    if (value.is_bytes)
+    if (value.is_bytes) {
       out += value.bytes;
-    else
+    } else {
       append_big_endian(out, static_cast<std::uint64_t>(value.number), 8);
+    }
   }
 
   std::vector<Oid> types_;

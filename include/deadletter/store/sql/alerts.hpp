@@ -34,8 +34,9 @@ inline void record_deaths(Connection& db, std::span<const Alert* const> alerts) 
     std::int64_t count = 0;
   };
   std::map<std::string_view, Tally> tallies;  // in order, so that two writers cannot deadlock
-  for (const Alert* alert : alerts)
+  for (const Alert* alert : alerts) {
     tallies[alert->shape] = {alert, tallies[alert->shape].count + 1};
+  }
   for (auto& [shape, tally] : tallies) {
     const Alert& alert = *tally.latest;
     const std::int64_t total = db.scalar(
@@ -71,10 +72,12 @@ inline void settle_alerts(Connection& db, std::span<const Alert> alerts, std::si
   Batch gone;
   Batch returned;
   for (std::size_t i = 0; i < alerts.size(); ++i) {
-    if (i < delivered) gone.add({alerts[i].id});
-    // The one that was refused goes behind the others, so that it cannot block them.
-    else
+    if (i < delivered) {
+      gone.add({alerts[i].id});
+      // The one that was refused goes behind the others, so that it cannot block them.
+    } else {
       returned.add({alerts[i].id, i > delivered ? 1 : 0});
+    }
   }
   db.change("DELETE FROM alerts {USING rows} WHERE id = $1", gone);
   db.change("UPDATE alerts SET due = now_ms() - $2 {FROM rows} WHERE id = $1", returned);

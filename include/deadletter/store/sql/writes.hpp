@@ -152,8 +152,9 @@ UPDATE states SET version = version + 1, state = $4, line = $5, due = $6, result
   std::vector<const Alert*> alerts;
   for (std::size_t i = 0; i < changes.size(); ++i) {
     const store::Change& change = changes[i];
-    if (written[i] && !change.key.empty())
+    if (written[i] && !change.key.empty()) {
       rewritten.add({change.ref.id, change.key, change.arguments});
+    }
     if (written[i] && change.alert) alerts.push_back(&*change.alert);
   }
   db.change("UPDATE calls SET idempotency_key = $2, arguments = $3 {FROM rows} WHERE id = $1",

@@ -97,8 +97,9 @@ class Database final : public sql::Connection {
   void watch(const std::stop_token& stop, const std::function<void()>& wake) {
     std::unique_lock lock{news_mutex_};
     for (std::uint64_t seen = 0; has_news_.wait(lock, stop, [&] { return news_ != seen; });
-         seen = news_)
+         seen = news_) {
       wake();
+    }
   }
 
  private:
@@ -114,11 +115,13 @@ class Database final : public sql::Connection {
     if (!create && !fs::exists(path, ignored)) throw StoreError{path + ": no such database", false};
     if (create) {
       const int file = ::open(path.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600);
-      if (file < 0 && errno != EEXIST)
+      if (file < 0 && errno != EEXIST) {
         throw StoreError{path + ": " + std::generic_category().message(errno), false};
+      }
       if (file >= 0) ::close(file);
-      if (fs::file_size(path, ignored) == 0)
+      if (fs::file_size(path, ignored) == 0) {
         fs::permissions(path, fs::perms::owner_read | fs::perms::owner_write, ignored);
+      }
     }
     return fs::absolute(path).string();  // which SQLite cannot take for a URI
   }
@@ -130,8 +133,9 @@ class Database final : public sql::Connection {
            {}, [&](sql::Fields& row) {
              const std::int64_t id = row.number();
              empty = id == 0 && row.number() == 0;
-             if (!empty && id != APPLICATION_ID)
+             if (!empty && id != APPLICATION_ID) {
                throw StoreError{db_.path() + ": not a deadletter database", false};
+             }
            });
     return empty;
   }

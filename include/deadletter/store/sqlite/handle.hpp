@@ -37,8 +37,9 @@ class Handle {
     if (code == SQLITE_OK || code == SQLITE_DONE) return;
     std::string what = fmt::format("{}: {}", path_, sqlite3_errmsg(get()));
     const int system = sqlite3_system_errno(get());
-    if (system != 0 && (code == SQLITE_IOERR || code == SQLITE_CANTOPEN))
+    if (system != 0 && (code == SQLITE_IOERR || code == SQLITE_CANTOPEN)) {
       what += " (" + std::generic_category().message(system) + ")";
+    }
     throw StoreError{what, code == SQLITE_BUSY || code == SQLITE_LOCKED || code == SQLITE_PROTOCOL};
   }
 
@@ -47,8 +48,9 @@ class Handle {
   }
 
   sqlite3_stmt* prepared(std::string_view statement) {
-    if (const auto found = statements_.find(statement); found != statements_.end())
+    if (const auto found = statements_.find(statement); found != statements_.end()) {
       return found->second.get();
+    }
     std::string text = sql::expand_marks(statement, [](std::string_view) { return ""; });
     std::ranges::replace(text, '$', '?');
     sqlite3_stmt* compiled = nullptr;

@@ -3,7 +3,9 @@
 #include <climits>
 #include <fstream>
 #include <random>
+#include <set>
 #include <sstream>
+#include <unordered_set>
 
 static_assert(dl::AttemptAndAgeDeadLetterPolicy{}.should_dead_letter(1, T0, T0, cls::credential));
 static_assert(dl::AttemptAndAgeDeadLetterPolicy{3, 10min}.should_dead_letter(3, T0, T0 + 10min));
@@ -32,6 +34,10 @@ TEST_CASE("a permanent class is final at once, and the set is the user's") {
   const dl::AttemptAndAgeDeadLetterPolicy custom{3, 1min, OnlyUnknown{}};
   CHECK(custom.should_dead_letter(1, T0, T0, cls::unknown));
   CHECK_FALSE(custom.should_dead_letter(1, T0, T0, cls::credential));
+  CHECK(dl::AttemptAndAgeDeadLetterPolicy{std::set{stolen, cls::refused}}.should_dead_letter(
+      1, T0, T0, stolen));
+  CHECK(dl::AttemptAndAgeDeadLetterPolicy{std::unordered_set{stolen, cls::refused}}
+            .should_dead_letter(1, T0, T0, stolen));
 }
 
 TEST_CASE("age is never negative, and a zero stamp is missing only on the system clock") {

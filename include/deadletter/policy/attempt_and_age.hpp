@@ -26,7 +26,7 @@ struct DeadLetterDecision {
 /// Dead-letters a permanent class at once, and anything else only when it is both well tried and
 /// old. Attempts alone would give up on good calls a minute into an outage.
 template <class Clock = std::chrono::system_clock, ErrorClassSet Permanent = PermanentErrorClasses>
-  requires std::chrono::is_clock_v<Clock>
+  requires requires { typename Clock::time_point; }
 class AttemptAndAgeDeadLetterPolicy {
  public:
   using time_point = typename Clock::time_point;

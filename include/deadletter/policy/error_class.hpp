@@ -3,6 +3,7 @@
 #include <deadletter/policy/require.hpp>
 
 #include <array>
+#include <compare>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
@@ -30,6 +31,10 @@ class ErrorClass {
 
   friend constexpr bool operator==(const ErrorClass& a, const ErrorClass& b) noexcept {
     return a.bit_ == b.bit_ && (a.bit_ != 0 || a.name() == b.name());
+  }
+  friend constexpr std::strong_ordering operator<=>(const ErrorClass& a,
+                                                    const ErrorClass& b) noexcept {
+    return a.name() <=> b.name();
   }
 
  private:
@@ -73,3 +78,10 @@ inline constexpr ErrorClass refused{"refused"};
 
 }  // namespace error_class
 }  // namespace deadletter
+
+template <>
+struct std::hash<deadletter::ErrorClass> {
+  std::size_t operator()(const deadletter::ErrorClass& error_class) const noexcept {
+    return std::hash<std::string_view>{}(error_class.name());
+  }
+};

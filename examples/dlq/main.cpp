@@ -40,7 +40,7 @@ std::string new_arguments(std::string text) {
                               ? nlohmann::json::parse(json).get<std::string>()
                               : std::string{json};
   dl::detail::require(dl::detail::is_json(arguments), "--arguments is not valid JSON");
-  dl::detail::require(arguments.find("[redacted]") == std::string::npos,
+  dl::detail::require(arguments.find(dl::detail::MASK) == std::string::npos,
                       "--arguments holds a masked value: copy it from show --reveal");
   return arguments;
 }

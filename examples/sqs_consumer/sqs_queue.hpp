@@ -23,14 +23,10 @@ namespace consumer {
 namespace dl = deadletter;
 namespace model = Aws::SQS::Model;
 
-struct SqsError : std::runtime_error {
-  using runtime_error::runtime_error;
-};
-
 template <class Outcome>
   requires requires(Outcome outcome) { outcome.IsSuccess(); }
 auto checked(Outcome outcome) {
-  if (!outcome.IsSuccess()) throw SqsError{"SQS: " + outcome.GetError().GetMessage()};
+  if (!outcome.IsSuccess()) throw std::runtime_error{"SQS: " + outcome.GetError().GetMessage()};
   return outcome.GetResultWithOwnership();
 }
 

@@ -13,6 +13,9 @@ namespace deadletter {
 
 namespace detail {
 
+/// What stands in place of a credential.
+inline constexpr std::string_view MASK = "[redacted]";
+
 constexpr bool is_name_char(char c) noexcept { return is_alnum(c) || c == '_' || c == '-'; }
 constexpr bool is_token_char(char c) noexcept { return is_name_char(c) || c == '.'; }
 constexpr bool is_quote(char c) noexcept { return c == '"' || c == '\''; }
@@ -52,7 +55,6 @@ class Scrubber {
   }
 
  private:
-  static constexpr std::string_view MASK = "[redacted]";
   static constexpr std::size_t MIN_TOKEN_SIZE = 12;
 
   [[nodiscard]] std::string_view ahead(std::predicate<char> auto wanted,

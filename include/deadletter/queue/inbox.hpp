@@ -105,7 +105,9 @@ class Inbox {
 
   /// Queues a letter again, unless that could repeat its effect.
   Verdict replay(std::string_view task_id, const ReplayOptions& options = {}) const {
-    const std::optional<CallRecord> record = detail::find_record(*store_, task_id, true);
+    // With new arguments, the other overload reads the payload itself.
+    const std::optional<CallRecord> record =
+        detail::find_record(*store_, task_id, !options.arguments);
     return record ? replay({&*record, 1}, options)[0] : Verdict{NO_SUCH_CALL};
   }
 

@@ -9,6 +9,7 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <string_view>
 
 namespace deadletter {
 
@@ -34,6 +35,14 @@ struct ToolCall {
   std::string gate{};
 };
 
+namespace detail {
+
+inline void validate_arguments(std::string_view arguments) {
+  require(arguments.size() <= MAX_PAYLOAD_SIZE, "arguments must be at most 64 MiB");
+}
+
+}  // namespace detail
+
 /// Throws std::invalid_argument, naming the field, if the call is past a limit.
 inline void validate(const ToolCall& call) {
   using detail::require;
@@ -42,7 +51,7 @@ inline void validate(const ToolCall& call) {
   require(!call.tool.empty() && call.tool.size() <= MAX_NAME_SIZE,
           "tool must have 1 to 1024 bytes");
   require(call.gate.size() <= MAX_NAME_SIZE, "gate must have at most 1024 bytes");
-  require(call.arguments.size() <= MAX_PAYLOAD_SIZE, "arguments must be at most 64 MiB");
+  detail::validate_arguments(call.arguments);
   require(call.messages.size() <= MAX_PAYLOAD_SIZE, "messages must be at most 64 MiB");
   require(call.idempotency_key.size() <= MAX_KEY_SIZE,
           "idempotency_key must have at most 255 bytes");

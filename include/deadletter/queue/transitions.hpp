@@ -133,7 +133,7 @@ inline store::Change lapsed(const store::Row& row, TimePoint now) {
 
 /// The key for `arguments`, or nothing if they are the call's own in another spelling.
 inline std::string key_if_changed(const ToolCall& call, std::string_view arguments) {
-  require(arguments.size() <= MAX_PAYLOAD_SIZE, "arguments must be at most 64 MiB");
+  validate_arguments(arguments);
   std::string key = derived_key(call, arguments);
   return key == derived_key(call, call.arguments) ? std::string{} : key;
 }

@@ -7,7 +7,6 @@
 #include <deadletter/queue/alert.hpp>
 #include <deadletter/queue/tool_call.hpp>
 
-#include <atomic>
 #include <chrono>
 #include <functional>
 #include <optional>

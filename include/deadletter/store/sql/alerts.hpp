@@ -74,8 +74,8 @@ inline void settle_alerts(Connection& db, std::span<const Alert> alerts, std::si
   for (std::size_t i = 0; i < alerts.size(); ++i) {
     if (i < delivered) {
       gone.add({alerts[i].id});
-      // The one that was refused goes behind the others, so that it cannot block them.
     } else {
+      // The one that was refused goes behind the others, so that it cannot block them.
       returned.add({alerts[i].id, i > delivered ? 1 : 0});
     }
   }

@@ -24,8 +24,7 @@ inline std::optional<TimePoint> time_if_any(std::int64_t stored) {
 
 inline constexpr std::string_view ROW_COLUMNS =
     "s.id, version, task_id, tool, repeat, idempotency_key, key_lifetime, deadline, state, line, "
-    "due, "
-    "queued_at, claimed_at, history, shape";
+    "due, queued_at, claimed_at, history, shape";
 
 /// Reads ROW_COLUMNS.
 inline store::Row read_row(Fields& row) {

@@ -1,13 +1,14 @@
 #pragma once
 
+// Walks through text, and masks each credential that it finds.
+
 #include <deadletter/decision/secrets.hpp>
 #include <deadletter/decision/text.hpp>
 
-#include <algorithm>
-#include <concepts>
 #include <cstddef>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace deadletter {
 
@@ -16,230 +17,256 @@ namespace detail {
 /// What stands in place of a credential.
 inline constexpr std::string_view MASK = "[redacted]";
 
-constexpr bool is_name_char(char c) noexcept { return is_alnum(c) || c == '_' || c == '-'; }
-constexpr bool is_token_char(char c) noexcept { return is_name_char(c) || c == '.'; }
-constexpr bool is_quote(char c) noexcept { return c == '"' || c == '\''; }
-constexpr bool is_bare_value_char(char c) noexcept {
-  return !is_space(c) && !is_quote(c) && std::string_view{"\\&,;<>(){}[]"}.find(c) == npos;
+/// No rule needs more than this much of what follows a secret's start to recognise it.
+inline constexpr std::size_t SCRUB_REACH = 4096;
+
+/// All JSON passes this test, and little else does.
+constexpr bool may_be_json(std::string_view text) noexcept {
+  constexpr std::string_view syntax = ":,{}[] 0123456789+-.Etruefalsn\n\r\t\xEF\xBB\xBF";
+  bool in_string = false;
+  for (std::size_t i = 0; i < text.size(); i += text[i] == '\\' ? 2U : 1U) {
+    if (text[i] == '"') in_string = !in_string;
+    if (!in_string && text[i] != '"' && !is_in(text[i], syntax)) return false;
+  }
+  return true;
 }
 
-constexpr bool looks_like_json(std::string_view text) noexcept {
-  skip(text, BYTE_ORDER_MARK);
-  text = trim(text);
-  return text.substr(0, 1).find_first_of("{[\"") == 0 ||
-         text.find_first_not_of("0123456789+-.eE") == npos;
-}
-
-/// Copies text, masking each credential. It only ever replaces the inside of a value, so JSON stays
-/// JSON.
+/// One pass over a text. It only ever replaces the inside of a value, so JSON stays JSON.
 class Scrubber {
  public:
-  explicit Scrubber(std::string_view text) : rest_(text) { out_.reserve(text.size()); }
+  explicit Scrubber(std::string_view text) : text_(text) {}
 
-  std::string run() && {
-    while (!rest_.empty()) {
-      if (rest_.starts_with(MASK)) {
-        copy(MASK.size());
-      } else if (rest_.starts_with("-----BEGIN ") &&
-                 rest_.substr(0, 40).find("PRIVATE KEY") != npos) {
-        mask(quoted_size("\\\""));
-      } else if (is_alnum(rest_[0])) {
+  /// The first `limit` bytes, scrubbed in the light of all that follows them.
+  std::string run(std::size_t limit = npos) && {
+    while (!rest_.empty() && position() < limit) {
+      if (skip(rest_, MASK)) continue;
+      const auto [c, size] = first_symbol(rest_);
+      if (is_alnum(rest_[0])) {
         word();
-      } else if (rest_.starts_with("://")) {
-        url_password();
+      } else if (rest_.starts_with("-----BEGIN") && rest_.substr(0, 40).find("PRIVATE") != npos) {
+        mask(size_until([](Symbol s, auto) { return s.c == '"'; }));
+      } else if (c == ':' && skip_like(rest_, "://")) {
+        url_password(size);
+      } else if (c == ':' && starts_like(rest_, ":*@tcp(")) {  // Go's MySQL address has no scheme
+        rest_.remove_prefix(size);
+        mask_until("@");
       } else {
-        copy_character();
+        if (!is_space(c) && c != '+') gap_ += is_quote(c) ? '"' : c;
+        rest_.remove_prefix(size);
       }
     }
+    if (copied_ < limit) out_ += text_.substr(copied_, limit - copied_);
     return std::move(out_);
   }
 
  private:
-  static constexpr std::size_t MIN_TOKEN_SIZE = 12;
+  std::size_t position() const { return text_.size() - rest_.size(); }
 
-  [[nodiscard]] std::string_view ahead(std::predicate<char> auto wanted,
-                                       std::size_t from = 0) const {
-    std::string_view text = rest_.substr(std::min(from, rest_.size()));
-    return take_while(text, wanted);
-  }
-
-  void copy(std::size_t size) {
-    out_ += rest_.substr(0, size);
-    rest_.remove_prefix(std::min(size, rest_.size()));
-  }
-
-  /// An escape goes whole: the 'n' of "\n" is not part of the next word.
-  void copy_character() { copy(rest_.starts_with("\\u") ? 6 : rest_[0] == '\\' ? 2 : 1); }
-
-  void mask(std::size_t size) {
-    if (size > 0) out_ += MASK;
+  /// Masking the mask again would make it grow, since a value ends before a closing bracket.
+  void mask(std::size_t size, std::string_view quote = "") {
+    if (size == 0 || (size <= MASK.size() && rest_.starts_with(MASK))) return;
+    out_.append(text_.substr(copied_, position() - copied_)).append(quote).append(MASK) += quote;
     rest_.remove_prefix(size);
+    copied_ = position();
   }
 
+  bool outside_json_string() {
+    for (; is_json_ && examined_ < position(); examined_ += text_[examined_] == '\\' ? 2U : 1U) {
+      if (text_[examined_] == '"') in_string_ = !in_string_;
+    }
+    return is_json_ && !in_string_;
+  }
+
+  /// How far it is to a symbol that `ends` accepts, given what follows it, or to a JSON quote.
+  std::size_t size_until(auto ends) const {
+    std::string_view text = rest_;
+    while (!text.empty() && !(is_json_ && text[0] == '"')) {
+      const Symbol symbol = first_symbol(text);
+      if (ends(symbol, text.substr(symbol.size))) break;
+      text.remove_prefix(symbol.size);
+    }
+    return rest_.size() - text.size();
+  }
+
+  /// Punctuation is part of a value if a word follows that is not the next name. So is whatever is
+  /// percent-encoded more deeply than the `join` bytes that stood for '=' or ':'.
+  std::size_t word_size(std::size_t join = 1) const {
+    return size_until([join](Symbol s, std::string_view after) {
+      if (s.size > join && *(after.data() - s.size) == '%') return false;
+      if (!is_in(s.c, "&,;<>)]}")) return is_space(s.c) || is_quote(s.c);
+      return take_while(after, is_name_char).empty() || is_in(first_symbol(after).c, "=:>[");
+    });
+  }
+
+  /// Masks a word that is a secret in itself, or else looks at what it announces.
   void word() {
-    const std::string_view name = ahead(is_name_char);
-    std::string_view start = rest_.substr(0, MIN_TOKEN_SIZE);
-    if ((cue_reach_ > 0 && looks_random(name)) ||
-        (take_while(start, is_token_char).size() == MIN_TOKEN_SIZE && has_secret_prefix(rest_))) {
-      return mask(ahead(is_token_char).size());
+    const bool is_flag = text_.substr(0, position()).ends_with('-');
+    const std::string_view name = peek(rest_, is_name_char);
+    const std::string_view previous = std::exchange(previous_, name);
+    const bool is_id = names_an_id(previous) || name.starts_with("req_");
+    cue_ = is_id || cue_ == 0 ? 0 : cue_ - 1;
+    if (const std::size_t size = known_key_size(rest_)) return mask(size);
+    if (cue_ > 0 && looks_random(name)) return mask(name.size());
+    const bool is_fraction = gap_ == "." && !previous.empty() && is_digit(previous.back());
+    if (const std::size_t size = is_id || is_fraction ? 0 : card_size(rest_, previous)) {
+      if (size > peek(rest_, is_digit).size() || !outside_json_string()) return mask(size);
     }
-    if (is_card_number(name) && (!is_json_ || in_json_string())) return mask(name.size());
-
-    const std::size_t before = out_.size();
-    copy(name.size());
-    // Prose such as "Incorrect API key provided: ...". As a JSON name, it reaches only its own
-    // value.
-    cue_reach_ = is_one_of(name, {"key", "token", "secret"})
-                     ? (rest_.starts_with('"') ? 1 : 10)
-                     : cue_reach_ - (cue_reach_ > 0 ? 1 : 0);
-    after_word(name, std::string_view{out_}.substr(0, before));
+    rest_.remove_prefix(name.size());
+    if (name.size() > 1 || is_flag) after_word(name, previous, is_flag);
+    if (name != "b") gap_.clear();  // Python puts this letter before a quote
   }
 
-  /// Masks what follows a word that announces a secret. `before` is valid until something is
-  /// copied.
-  void after_word(std::string_view name, std::string_view before) {
-    const bool in_query = before.ends_with('?') || before.ends_with('&');
-    const bool is_flag = before.ends_with("--") || (before.ends_with(" -") && name == "u");
-    if (const std::size_t separator = separator_size(before); separator > 0) {
-      if (is_secret_name(name) || is_one_of(name, {"pass", "auth"}) ||
-          (in_query && is_one_of(name, {"key", "sig", "appid"}))) {
-        assigned_value(name, separator);
-      } else if (name.starts_with("bot") && is_digit(name.back()) && rest_.starts_with(':')) {
-        copy(1);  // Telegram puts its token in the path: /bot123:TOKEN/
-        mask(ahead(is_name_char).size());
-      }
-    } else if ((name == "hooks" && skip_over(".slack.com/services/")) ||
-               (is_flag && (name == "u" || is_secret_name(name)) && skip_over(" "))) {
-      mask(ahead(is_bare_value_char).size());
-    } else if ((is_one_of(name, {"password", "passphrase"}) && skip_over(" is ")) ||
-               (is_one_of(name, {"bearer", "basic"}) && skip_over(" "))) {
-      const std::string_view next = ahead(is_bare_value_char);
-      if (next.size() >= 4 && !is_plain_word(next)) mask(next.size());
+  /// Masks what follows a word that announces a secret.
+  void after_word(std::string_view name, std::string_view previous, bool is_flag) {
+    if (is_scheme(name) && skip_like(rest_, "_")) return value(name, Bare::prose, "");
+    if ((name == "hooks" && skip_like(rest_, ".slack.com/services/")) ||
+        (is_flag && name == "u" && skip_like(rest_, "_")) ||
+        (is_flag && name == "user" && !starts_like(rest_, "\"") && skip_like(rest_, "=? \"?*:"))) {
+      return value("", Bare::word, "");
+    }
+    if (name.starts_with("bot") && is_digit(name.back()) && skip_like(rest_, ":")) {
+      return mask(peek(rest_, is_name_char).size());  // Telegram puts its token in the path
+    }
+    // In prose a name has two words, and its secret may come later: "API key provided: ...".
+    const bool is_noun = is_one_of(name, {"key", "token", "secret"});
+    if (is_noun && gap_.empty() && !previous.empty()) {
+      name = text_.substr(0, position())
+                 .substr(static_cast<std::size_t>(previous.data() - text_.data()));
+    }
+    const bool in_query = gap_.ends_with('?') || gap_.ends_with('&');
+    const bool telling = is_telling(name, in_query);
+    if ((!telling && !is_noun) || is_listed(name, HARMLESS_NAMES, false)) return;
+    if (is_noun) cue_ = starts_like(rest_, "\"") ? 2 : 11;
+    if (telling) join(name, is_flag);
+  }
+
+  /// Steps over what joins a telling name to its value, and masks the value.
+  void join(std::string_view name, bool is_flag) {
+    for (const std::string_view field : VALUE_FIELDS) {
+      std::string_view after = rest_;
+      if (skip_like(after, field) && is_in(first_symbol(after).c, "\"':=>")) rest_ = after;
+    }
+    const std::string_view start = rest_;
+    const bool is_pair = gap_.ends_with("(\"") || gap_.ends_with("[[\"") || gap_.ends_with("],[\"");
+    if ((is_pair || is_flag) && skip_like(rest_, "\",")) return value(name, Bare::never, start);
+    if (is_flag && starts_like(rest_, "_--")) return;
+    if (is_flag && skip_like(rest_, "_ ")) return value("", Bare::phrase, start);
+    for (const auto& [pattern, bare] : JOINS) {
+      if (bare == Bare::element && gap_.ends_with("</")) continue;
+      if (skip_like(rest_, pattern)) return value(name, bare, start);
     }
   }
 
-  bool skip_over(std::string_view text) {
-    if (!rest_.starts_with(text)) return false;
-    copy(text.size());
-    return true;
+  /// Masks the value that comes next. `joined` is the text from the end of its name, and
+  /// the name of a command-line flag is passed as empty.
+  void value(std::string_view name, Bare bare, std::string_view joined) {
+    const Symbol joint = first_symbol(joined);
+    const std::string_view quote = joined.substr(0, is_quote(joint.c) ? joint.size : 0);
+    const char lead = first_symbol(rest_).c;
+    if (bare == Bare::line) return mask_until("\r\n");
+    // The placeholder in "send <token> first" is no element.
+    if (bare == Bare::element) return is_in(lead, " \"'`.,)") ? void() : mask_until("<");
+    if (bare == Bare::data) return mask_until("]");
+    for (const std::string_view wrapper : WRAPPERS) {
+      std::string_view after = rest_;
+      if (!skip_like(after, wrapper) || !starts_like(after, "\"")) continue;
+      rest_ = after;
+      skip_like(after, "\"");
+      // In "Password:", the quote closes the string that holds the name.
+      if (!quote.empty() || !is_in(first_symbol(after).c, ",:}]) \n")) quoted(false);
+      return;
+    }
+    if (bare == Bare::never || rest_.starts_with(MASK)) return;
+    if (bare != Bare::prose && is_in(lead, "[{")) {
+      if (!quote.empty() || starts_like(rest_, "[?{?~\"")) return container();
+      rest_.remove_prefix(first_symbol(rest_).size);
+      return mask_until("]}\n");
+    }
+    if (bare == Bare::phrase && lead == ':') return;  // as in Token::parse
+    if (bare == Bare::prose && !is_listed(name, "password passphrase bearer basic")) return;
+    if (quote.empty() && outside_json_string()) return;
+    const std::string_view first = rest_.substr(0, word_size(joint.size));
+    const bool is_number = first.find_first_not_of("0123456789+-.eE") == npos;
+    if (is_number && !quote.empty()) return mask(first.size(), quote);
+    if (outside_json_string() || is_one_of(first, {"null", "nil", "none", "true", "false"})) return;
+    if (bare == Bare::prose) return mask(is_secret_in_prose(first) ? first.size() : 0);
+    if (bare == Bare::phrase && opens_message(name, first, rest_.substr(first.size()))) return;
+    if (!is_scheme(first) && !is_listed(name, "authorization cookie", false)) {
+      const bool goes_on = !name.empty() && is_plain_word(first);
+      return mask(goes_on ? passphrase_size(rest_, first.size()) : first.size());
+    }
+    bool inner = false;  // a header runs to the end of its line, past quoted parts such as a="b"
+    const std::size_t size = size_until([&](Symbol s, std::string_view next) {
+      if (s.c == '=' && skip_like(next, "\"") && is_alnum(first_symbol(next).c)) inner = true;
+      if (!is_quote(s.c)) return s.c == '\r' || s.c == '\n';
+      return !std::exchange(inner, is_alnum(first_symbol(next).c));
+    });
+    mask(size > first.size() ? size : first.size());
   }
 
-  /// A quote with the backslashes that escape it, or nothing.
-  [[nodiscard]] std::string_view next_quote() const {
-    const std::size_t end = ahead([](char c) { return c == '\\'; }).size();
-    const bool quoted =
-        end < rest_.size() && is_quote(rest_[end]) && (end == 0 || end % 2 == 1) && end < 16;
-    return rest_.substr(0, quoted ? end + 1 : 0);
+  void mask_until(std::string_view ends) {
+    if (outside_json_string()) return;
+    const std::size_t size = size_until([ends](Symbol s, auto) { return is_in(s.c, ends); });
+    if (!is_complaint(rest_.substr(0, size))) mask(size);
   }
 
-  /// Whether the text is JSON, and the output so far ends inside one of its strings.
-  bool in_json_string() {
-    for (; examined_ < out_.size(); examined_ += out_[examined_] == '\\' ? 2U : 1U) {
-      if (out_[examined_] == '"') in_string_ = !in_string_;
-    }
-    return is_json_ && in_string_;
-  }
-
-  /// The size of what joins a name to its value, or 0: `=`, `": `, `%3D`, the comma of
-  /// ("name", "value"), or the middle of {"name": "x", "value": "y"}.
-  [[nodiscard]] std::size_t separator_size(std::string_view before) const {
-    const std::string_view quote = next_quote();
-    std::string_view text = rest_.substr(quote.size());
-    take_while(text, is_space);
-    bool joined = skip(text, ":") || skip(text, "=") || skip(text, "%3D");
-    if (!joined && !quote.empty() && before.ends_with(quote) && skip(text, ",")) {
-      take_while(text, is_space);
-      before.remove_suffix(quote.size());
-      joined = before.ends_with('(') || before.ends_with("[[") || before.ends_with("],[") ||
-               (skip(text, quote) && skip(text, "value") && skip(text, quote) && skip(text, ":"));
-    }
-    return joined ? rest_.size() - text.size() : 0;
-  }
-
-  /// The value may be quoted, and escaped to any depth.
-  void assigned_value(std::string_view name, std::size_t separator) {
-    const std::string_view name_quote = next_quote();
-    const bool prose = rest_.starts_with(':') && iequals(name, "token");
-    copy(separator);
-    copy(ahead(is_space).size());
-    if (rest_.starts_with(MASK)) return;
-    if (!name_quote.empty() && (rest_.starts_with('{') || rest_.starts_with('['))) {
-      return container(name_quote);
-    }
-    skip_over("[");
-
-    if (const std::string_view quote = next_quote(); !quote.empty()) {
-      if (quote == "\"" && in_json_string()) return;  // it ends the string that holds the name
-      copy(quote.size());
-      return mask(quoted_size(quote));
-    }
-    if (!name_quote.empty()) {
-      if (rest_.empty() || !is_digit(rest_[0])) return;
-      out_ += name_quote;
-      mask(ahead(is_bare_value_char).size());
-      out_ += name_quote;
-    } else if (ifind(name, "authorization") != npos || ifind(name, "cookie") != npos) {
-      mask(
-          ahead([](char c) { return c != '\n' && c != '\r' && c != '\\' && !is_quote(c); }).size());
-    } else if (const std::size_t size = ahead(is_bare_value_char).size();
-               !prose || size >= MIN_TOKEN_SIZE) {
-      mask(size);  // but "Unexpected token: <" is no secret
-    }
+  /// Masks the string that comes next, unless it is a message or, in a container, a name. Returns
+  /// whether a container goes on after it.
+  bool quoted(bool in_container) {
+    const Symbol open = first_symbol(rest_);
+    rest_.remove_prefix(open.size);
+    if (outside_json_string()) return false;
+    // A quote with a longer spelling is escaped, so it is part of the string.
+    const auto size =
+        size_until([&](Symbol s, auto) { return s.c == open.c && s.size <= open.size; });
+    const std::string_view after = rest_.substr(size);
+    const bool is_name =
+        in_container && (starts_like(after, "\" :") || starts_like(after, "\" =>"));
+    if (!is_name && !is_complaint(rest_.substr(0, size))) mask(size);
+    if (in_container) rest_ = after;
+    return in_container && first_symbol(rest_).size == open.size && skip_like(rest_, "\"");
   }
 
   /// Masks every string value in an object or a list.
-  void container(std::string_view quote) {
+  void container() {
     for (int depth = 0; !rest_.empty();) {
-      if (skip_over(quote)) {
-        const std::size_t size = quoted_size(quote);
-        std::string_view after = rest_.substr(size);
-        const bool is_name =
-            skip(after, quote) && (take_while(after, is_space), after.starts_with(':'));
-        is_name ? copy(size) : mask(size);
-        if (!skip_over(quote)) return;
-        continue;
-      }
-      const char c = rest_[0];
-      if (c == '"') return;  // the end of the string that holds the container
-      copy_character();
+      const auto [c, size] = first_symbol(rest_);
+      if (is_quote(c) && !quoted(true)) return;
+      if (!is_quote(c)) rest_.remove_prefix(size);
       if (c == '{' || c == '[') ++depth;
       if ((c == '}' || c == ']') && --depth == 0) return;
     }
   }
 
-  /// How far it is to the closing `quote`, or to the end of the string that holds it.
-  [[nodiscard]] std::size_t quoted_size(std::string_view quote) const {
-    std::size_t size = 0;
-    while (size < rest_.size() && rest_[size] != '"' && !rest_.substr(size).starts_with(quote)) {
-      size += rest_[size] == '\\' ? 2U : 1U;
-    }
-    return std::min(size, rest_.size());
+  /// scheme://user:password@host, where the first colon took `join` bytes.
+  void url_password(std::size_t join) {
+    std::size_t start = 0;
+    std::size_t at = 0;
+    bool is_port = true;
+    size_until([&](Symbol s, std::string_view after) {
+      const std::size_t end = rest_.size() - after.size();
+      if (s.size > join && rest_[end - s.size] == '%') s.c = 'x';
+      // A password may hold a '/' that nobody escaped, but what follows a port is a path.
+      if (s.c == '/' && (is_port || at > start)) return true;
+      if (start > 0 && !is_digit(s.c)) is_port = false;
+      if (s.c == ':' && start == 0) start = end;
+      if (s.c == '@') at = end - s.size;
+      return end > SCRUB_REACH || is_space(s.c) || s.c == '"' ||
+             (s.c == ':' && starts_like(after, "//"));
+    });
+    if (start > at) start = 0;
+    rest_.remove_prefix(start);
+    mask(at - start);
   }
 
-  /// scheme://user:password@host
-  void url_password() {
-    copy(3);
-    constexpr std::size_t max_size = 2048;
-    std::string_view start = rest_.substr(0, max_size);
-    const auto in_url = [](char c) { return !is_space(c) && c != '"' && c != '\\'; };
-    const std::string_view url = take_while(start, in_url);
-    const std::size_t slash = url.find('/');
-    const std::size_t colon = url.find(':');
-    // A password may hold a '/' that nobody escaped, but what follows a port is a path.
-    const bool has_password =
-        colon < slash && !std::ranges::all_of(url.substr(colon + 1, slash - colon - 1), is_digit);
-    const std::size_t at =
-        url.substr(0, has_password ? url.find('/', url.find('@')) : slash).rfind('@');
-    if (at == npos) return;
-    const std::size_t user = colon < at ? colon + 1 : 0;
-    copy(user);
-    mask(at - user);
-  }
-
-  std::string_view rest_;
+  std::string_view text_;
+  std::string_view rest_ = text_;
   std::string out_;
-  int cue_reach_ = 0;  // how many more words may be the secret that prose has announced
-  bool is_json_ = looks_like_json(rest_);
+  std::size_t copied_ = 0;     // how much of the text `out_` stands for
+  std::string_view previous_;  // the last word
+  std::string gap_;            // the punctuation since that word, decoded
+  int cue_ = 0;                // how many more words may be the secret that prose has announced
+  bool is_json_ = may_be_json(text_);
   std::size_t examined_ = 0;
   bool in_string_ = false;
 };
@@ -247,9 +274,32 @@ class Scrubber {
 }  // namespace detail
 
 /// The text with its credentials masked: values under telling names, passwords in URLs, bearer
-/// tokens, private keys and well-known key formats. A secret with none of these marks is not found.
+/// tokens, private keys, card numbers and well-known key formats. It finds no other secrets.
 [[nodiscard]] inline std::string scrub(std::string_view text) {
-  return detail::Scrubber{text}.run();
+  // A mask can change how its neighbours read, so passes repeat until one changes nothing. Text
+  // that is built to keep changing goes whole, which keeps the time linear.
+  std::string last;
+  for (int pass = 0; pass < 6; ++pass, text = last) {
+    std::string next = detail::Scrubber{text}.run();
+    if (next == text) return next;
+    last = std::move(next);
+  }
+  return std::string{'"'}.append(detail::MASK) + '"';
 }
+
+namespace detail {
+
+/// The text scrubbed and then cut to `size` bytes, so that no cut hides a secret from the rules.
+/// It reads only a little past `size`, so a text that is mostly secrets may come out shorter.
+[[nodiscard]] inline std::string scrubbed_clip(std::string_view text, std::size_t size) {
+  if (text.size() <= size || text.size() - size <= 4 * SCRUB_REACH) {
+    return std::string{clip(scrub(text), size)};
+  }
+  const std::size_t limit = clip(text, size + 2 * SCRUB_REACH).size();
+  const std::string start = Scrubber{text.substr(0, limit + 2 * SCRUB_REACH)}.run(limit);
+  return std::string{clip(scrub(start), size)};
+}
+
+}  // namespace detail
 
 }  // namespace deadletter

@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.23)
-project(deadletter VERSION 0.1.0 LANGUAGES CXX
+project(deadletter VERSION 0.2.0 LANGUAGES CXX
   DESCRIPTION "Retry, back off or dead-letter an AI agent's failed tool calls")
 
 option(DEADLETTER_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
@@ -48,7 +48,7 @@ target_include_directories(deadletter_deadletter INTERFACE
 
 if(DEADLETTER_INSTALL)
   write_basic_package_version_file(deadletterConfigVersion.cmake
-    COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
+    COMPATIBILITY SameMajorVersion ARCH_INDEPENDENT)
   install(DIRECTORY include/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
   install(FILES .cmake/deadletterConfig.cmake ${PROJECT_BINARY_DIR}/deadletterConfigVersion.cmake
     DESTINATION ${package_dir})

@@ -22,7 +22,8 @@ int main() {
   const dl::TimePoint now = std::chrono::system_clock::now();
   for (const dl::HttpError& error :
        {dl::HttpError{.status = 402, .code = "stolen_card"}, dl::HttpError{.status = 503}}) {
-    const dl::FailureRecord record{.error = error, .attempts = 1, .first_seen = now};
+    const dl::FailureRecord record{
+        .error = error, .attempts = 1, .first_seen = now, .repeat = dl::Repeat::keyed};
     fmt::print("{} -> {}\n", error, decider.decide(record));
   }
 }

@@ -2,6 +2,7 @@
 
 #include <deadletter/response.hpp>
 
+#include "examples/support/call_json.hpp"
 #include "examples/support/command_line.hpp"
 #include "examples/support/json_lines.hpp"
 #include "examples/support/terminal.hpp"
@@ -47,11 +48,17 @@ std::optional<dl::Decision> decide(const JsonObject& line) {
                            ? line.integer("attempts", 1, std::numeric_limits<int>::max())
                            : 1;
 
+  const dl::Repeat repeat =
+      line.find("repeat") != nullptr ? support::repeat_in(line) : dl::Repeat::keyed;
+
   std::optional<dl::HttpError> error =
       dl::failure_in(status, headers_of(response), response.text_or("body", ""));
   if (!error) return std::nullopt;
-  return decider.decide(dl::FailureRecord{
-      .error = std::move(*error), .attempts = attempts, .first_seen = first_seen, .now = now});
+  return decider.decide(dl::FailureRecord{.error = std::move(*error),
+                                          .attempts = attempts,
+                                          .first_seen = first_seen,
+                                          .now = now,
+                                          .repeat = repeat});
 }
 
 void print_json(const JsonObject::Member* id, const std::optional<dl::Decision>& decision) {
@@ -59,24 +66,24 @@ void print_json(const JsonObject::Member* id, const std::optional<dl::Decision>&
   if (id != nullptr) id_json = id->type == JsonType::number ? id->text : support::quoted(id->text);
   if (!decision) {
     return fmt::print(
-        R"({{"id":{},"action":"none","delay_ms":0,"reason":null,"class":"success","wait_ms":null}})"
+        R"({{"id":{},"action":"none","delay_ms":0,"reason":null,"class":"success","wait_ms":null,"outcome_unknown":false}})"
         "\n",
         id_json);
   }
-  fmt::print(R"({{"id":{},"action":"{}","delay_ms":{},"reason":"{}","class":"{}","wait_ms":{}}})"
-             "\n",
-             id_json, decision->action, decision->delay.count(), decision->reason,
-             decision->error_class,
-             decision->wait ? std::to_string(decision->wait->count()) : "null");
+  fmt::print(
+      R"({{"id":{},"action":"{}","delay_ms":{},"reason":"{}","class":"{}","wait_ms":{},"outcome_unknown":{}}})"
+      "\n",
+      id_json, decision->action, decision->delay.count(), decision->reason, decision->error_class,
+      decision->wait ? std::to_string(decision->wait->count()) : "null", decision->outcome_unknown);
 }
 
 void add_row(support::Table& table, const std::string& id,
              const std::optional<dl::Decision>& decision) {
-  if (!decision) return table.add({id, "success", "none", "-", "-", "-"});
+  if (!decision) return table.add({id, "success", "none", "-", "-", "-", "-"});
   table.add({id, fmt::to_string(decision->error_class), fmt::to_string(decision->action),
              decision->action == dl::Action::backoff ? dl::format_duration(decision->delay) : "-",
              decision->wait ? dl::format_duration(*decision->wait) : "-",
-             fmt::to_string(decision->reason)});
+             fmt::to_string(decision->reason), decision->outcome_unknown ? "unknown" : "none"});
 }
 
 }  // namespace
@@ -89,11 +96,12 @@ int main(int argc, char** argv) {
   app.add_flag("--table", as_table, "Print a table for people instead of JSON lines");
   app.footer(R"(Each line is like
   {"id":"a","error":{"status":429,"headers":{"retry-after":"20"},"body":"..."}}
-and may add "attempts" (1), "first_seen" and "now" (2026-06-01T12:00:00Z).
+and may add "repeat" (safe, unsafe, or keyed by default), "attempts" (1),
+"first_seen" and "now" (2026-06-01T12:00:00Z).
 A bad line is reported and skipped, and the exit status is then 1.)");
 
   return support::run(app, argc, argv, [&] {
-    support::Table table{{"ID", "CLASS", "ACTION", "DELAY", "SERVER WAIT", "REASON"}};
+    support::Table table{{"ID", "CLASS", "ACTION", "DELAY", "SERVER WAIT", "REASON", "EFFECT"}};
     const std::size_t bad =
         support::for_each_json_line(file, [&](const JsonObject& line, std::size_t) {
           if (as_table) return add_row(table, line.text_or("id", "-"), decide(line));

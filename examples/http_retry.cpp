@@ -2,6 +2,7 @@
 
 #include <deadletter/response.hpp>
 
+#include "examples/support/accept_option.hpp"
 #include "examples/support/command_line.hpp"
 #include "examples/support/http_client.hpp"
 #include "examples/support/terminal.hpp"
@@ -22,13 +23,18 @@ int main(int argc, char** argv) {
   app.add_option("--key", key,
                  "An Idempotency-Key. Without one, a call that may have run is not repeated");
   support::add_duration(app, "--budget", budget, "Give up after this long");
+  support::AcceptOption accept;
+  accept.add_to(app);
 
   return support::run(app, argc, argv, [&] {
     support::HttpClient client{url};
     const dl::Repeat repeat = key.empty() ? dl::Repeat::unsafe : dl::Repeat::keyed;
     const auto reply =
         dl::retry({.budget = budget, .repeat = repeat}, [&](const dl::Attempt& attempt) {
-          return client.post({.body = body, .idempotency_key = key, .timeout = attempt.time_left});
+          return client.post({.body = body,
+                              .idempotency_key = key,
+                              .timeout = attempt.time_left,
+                              .accept = accept("")});
         });
     if (reply) {
       fmt::print("{}\n", support::printable(*reply));

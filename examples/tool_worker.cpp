@@ -2,6 +2,7 @@
 
 #include <deadletter/queue.hpp>
 
+#include "examples/support/accept_option.hpp"
 #include "examples/support/command_line.hpp"
 #include "examples/support/open_store.hpp"
 #include "examples/support/post_call.hpp"
@@ -28,6 +29,7 @@ struct Settings {
   bool until_idle = false;
   int threads = 4;
   support::RetrySettings retry;
+  support::AcceptOption accept;
   dl::Milliseconds lease = 30s;
   dl::Milliseconds timeout = 30s;
 };
@@ -52,7 +54,8 @@ void log_trouble(std::string_view message) {
 dl::Outcome send(const Settings& settings, const dl::Delivery& call) {
   thread_local support::HttpClient client{settings.url};
   return support::post_call(
-      client, {call.tool, call.arguments, call.idempotency_key, settings.timeout, call.lease_lost});
+      client, {call.tool, call.arguments, call.idempotency_key, settings.timeout, call.lease_lost,
+               settings.accept(call.tool)});
 }
 
 std::string to_json(const dl::Alert& alert) {
@@ -102,13 +105,15 @@ int work(const Settings& settings) {
   const support::StopOnSignal stop;
   const support::HttpClient checked_url{settings.url};
   dl::detail::require(settings.timeout > 0ms, "--timeout must be positive");
-  dl::WorkerOptions options{
-      .threads = settings.threads, .lease = settings.lease, .on_trouble = log_trouble};
+  dl::WorkerOptions options{.threads = settings.threads,
+                            .lease = settings.lease,
+                            .timeout = settings.timeout,
+                            .on_trouble = log_trouble};
   if (!settings.alert_url.empty()) {
     options.on_alert = [&, client = std::make_shared<support::HttpClient>(settings.alert_url)](
                            const dl::Alert& alert) {
-      const dl::Result<std::string> reply =
-          client->post({.body = to_json(alert), .timeout = settings.timeout});
+      const dl::Result<std::string> reply = client->post(
+          {.body = to_json(alert), .timeout = settings.timeout, .accept = {.html = true}});
       if (!reply) log_trouble("an alert was not delivered: " + dl::describe(reply.error()));
       return reply.has_value();
     };
@@ -146,6 +151,7 @@ int main(int argc, char** argv) {
   app.add_flag("--until-idle", settings.until_idle, "Exit once no call or alert is waiting");
   app.add_option("--threads", settings.threads, "How many calls run at once");
   settings.retry.add_to(app);
+  settings.accept.add_to(app);
   support::add_duration(app, "--lease", settings.lease,
                         "How long until a dead worker's calls are taken up");
   support::add_duration(app, "--timeout", settings.timeout, "The limit on each request");

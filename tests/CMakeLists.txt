@@ -43,6 +43,7 @@ deadletter_tests(examples LINKS deadletter::response PkgConfig::httplib NEEDS de
 
 deadletter_tests(gate LINKS deadletter::deadletter)
 deadletter_tests(queue LINKS open_store)
+deadletter_tests(never_twice LINKS open_store CURL::libcurl PkgConfig::httplib)
 
 # What every store must do. Each store's tests link it, and supply a scratch store.
 if(TARGET dlq AND TARGET tool_worker AND TARGET PkgConfig::httplib)

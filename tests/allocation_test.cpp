@@ -23,8 +23,11 @@ TEST_CASE("a status-only decision allocates nothing, the first one included") {
   const dl::RetryDecider decider;
   int backoffs = 0;
   for (int status = 0; status < 700; ++status) {
-    const dl::FailureRecord record{
-        .error = dl::HttpError{.status = status}, .attempts = 3, .first_seen = T0, .now = T0};
+    const dl::FailureRecord record{.error = dl::HttpError{.status = status},
+                                   .attempts = 3,
+                                   .first_seen = T0,
+                                   .now = T0,
+                                   .repeat = dl::Repeat::keyed};
     backoffs += decider.decide(record).action == dl::Action::backoff ? 1 : 0;
   }
   const std::size_t after = allocations;

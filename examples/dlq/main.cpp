@@ -110,7 +110,8 @@ Optional: "messages", "idempotency_key", "key_lifetime", "deadline" and "gate".)
       "New arguments for one call, as JSON; - reads them from standard input");
   replay->add_flag("--force", request.replay.force,
                    "Even if the call may already have taken effect");
-  changing("discard", "Delete dead letters for good");
+  replay->add_flag("--late", request.replay.late, "Even if its deadline has passed");
+  changing("discard", "Remove dead letters; one that may have taken effect keeps its id reserved");
 }
 
 void show(dl::Store& store, const Request& request) {

@@ -127,10 +127,12 @@ struct Show {
   [[nodiscard]] std::string replay_advice() const {
     if (record.call.repeat == dl::Repeat::safe) return "safe: the tool may be repeated";
     if (!record.history.attempts.outcome_unknown) return "safe: no attempt took effect";
-    const dl::TimePoint expiry = dl::detail::later(
-        record.history.attempts.key_first_used.value_or(record.time), record.call.key_lifetime);
+    const dl::Milliseconds lifetime = record.call.key_lifetime;
+    const dl::TimePoint expiry =
+        dl::detail::later(record.history.attempts.key_first_used.value_or(record.time),
+                          lifetime - dl::detail::key_margin(lifetime));
     return "safe with the same arguments until " + support::timestamp(expiry) +
-           ", when its key expires";
+           ", shortly before its key expires";
   }
 
   void print_attempts() const {

@@ -5,6 +5,7 @@
 #include <deadletter/sqs.hpp>
 
 #include "examples/sqs_consumer/sqs_queue.hpp"
+#include "examples/support/accept_option.hpp"
 #include "examples/support/call_json.hpp"
 #include "examples/support/open_store.hpp"
 #include "examples/support/post_call.hpp"
@@ -33,6 +34,7 @@ struct Settings {
   std::string db;
   bool until_idle = false;
   support::RetrySettings retry;
+  support::AcceptOption accept;
   dl::Milliseconds timeout = 30s;
 };
 
@@ -86,14 +88,19 @@ class Consumer {
       dl::validate(read);
       call = std::move(read);
     } catch (const std::invalid_argument& fault) {
-      error = dl::ToolError{{dl::error_class::invalid_request}, fault.what()};
+      error = support::unsent(fault.what());
     }
 
-    const dl::CallTerms terms{call.repeat, call.key_lifetime, call.deadline};
+    const dl::CallTerms terms{call.repeat, call.key_lifetime, call.deadline, false,
+                              settings_.timeout};
     const std::optional<dl::Reason> obstacle = attempts.obstacle(terms, message.received_at);
     if (!obstacle && !error) {
-      dl::Result<std::string> reply = support::post_call(
-          tools_, {call.tool, call.arguments, call.idempotency_key, settings_.timeout});
+      dl::Result<std::string> reply = support::post_call(tools_, {call.tool,
+                                                                  call.arguments,
+                                                                  call.idempotency_key,
+                                                                  settings_.timeout,
+                                                                  {},
+                                                                  settings_.accept(call.tool)});
       if (reply) return queue_.remove(received);
       error = std::move(reply.error());
     }
@@ -174,6 +181,7 @@ int main(int argc, char** argv) {
                  "Park calls in this inbox, not in the queue's dead-letter queue");
   app.add_flag("--until-idle", settings.until_idle, "Exit once the queue is empty");
   settings.retry.add_to(app);
+  settings.accept.add_to(app);
   support::add_duration(app, "--timeout", settings.timeout, "The limit on each request");
   return support::run(app, argc, argv, [&] { return consume(settings); });
 }

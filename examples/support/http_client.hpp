@@ -18,6 +18,15 @@
 
 namespace support {
 
+/// Replies that look like a success, and more often come from a login page or a proxy than from the
+/// tool. Each is a failure of unknown outcome unless it is accepted.
+struct Accept {
+  bool html = false;
+  bool redirect = false;
+  /// A reply over MAX_REPLY_SIZE, of which only the start is kept.
+  bool large = false;
+};
+
 struct Post {
   /// One path segment to add to the client's URL. It is escaped.
   std::string_view segment{};
@@ -26,12 +35,12 @@ struct Post {
   deadletter::Milliseconds timeout = std::chrono::seconds{30};
   /// Polled while the request runs; true abandons it.
   std::function<bool()> abandon{};
+  Accept accept{};
 };
 
 /// POSTs JSON with libcurl, exactly once per call. Use one client per thread.
 class HttpClient {
  public:
-  /// A longer reply is read, but only this much of it is kept.
   static constexpr std::size_t MAX_REPLY_SIZE = deadletter::MAX_SUCCESS_BODY_SIZE;
 
   explicit HttpClient(const std::string& url) {
@@ -71,9 +80,12 @@ class HttpClient {
     }
     long status = 0;
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
-    if (auto error =
-            deadletter::failure_in(static_cast<int>(status), exchange.headers, exchange.body)) {
+    const deadletter::Headers fields{exchange.headers};
+    if (auto error = deadletter::failure_in(static_cast<int>(status), fields, exchange.body)) {
       return std::move(*error);
+    }
+    if (const char* why = why_suspect(status, fields, exchange)) {
+      return deadletter::ToolError{.message = fmt::format("HTTP {}: {}", status, why)};
     }
     return std::move(exchange.body);
   }
@@ -94,8 +106,29 @@ class HttpClient {
 
   static std::size_t append(const char* data, std::size_t /*one*/, std::size_t size,
                             std::string* text) {
-    text->append(data, std::min(size, MAX_REPLY_SIZE - text->size()));
+    text->append(data, std::min(size, MAX_REPLY_SIZE + 1 - text->size()));
     return size;
+  }
+
+  /// Null if the reply can be taken for the tool's answer.
+  static const char* why_suspect(long status, const deadletter::Headers& headers,
+                                 const Exchange& exchange) {
+    using deadletter::detail::ifind;
+    const Accept accept = exchange.request.accept;
+    if (status >= 300) {
+      return accept.redirect ? nullptr : "a redirect, not a result (see --accept)";
+    }
+    if (exchange.body.size() > MAX_REPLY_SIZE && !accept.large) {
+      return "the reply is over the limit of 64 MiB (see --accept)";
+    }
+    // Many frameworks label any text as HTML, so only a body that is markup counts.
+    std::string_view start = std::string_view{exchange.body}.substr(0, 512);
+    deadletter::detail::skip(start, deadletter::detail::BYTE_ORDER_MARK);
+    const bool html =
+        deadletter::detail::trim(start).starts_with('<') &&
+        (ifind(headers.find("content-type").value_or(""), "html") != start.npos ||
+         ifind(start, "<html") != start.npos || ifind(start, "<!doctype html") != start.npos);
+    return html && !accept.html ? "an HTML page, not a result (see --accept)" : nullptr;
   }
 
   static int on_progress(Exchange* exchange, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {

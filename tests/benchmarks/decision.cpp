@@ -20,7 +20,8 @@ void status_to_decision(benchmark::State& state) {
         decider.decide(dl::FailureRecord{.error = dl::HttpError{.status = failure.status},
                                          .attempts = failure.attempts,
                                          .first_seen = now,
-                                         .now = now});
+                                         .now = now,
+                                         .repeat = dl::Repeat::keyed});
     benchmark::DoNotOptimize(decision.action);
     benchmark::DoNotOptimize(decision.delay);
   }
@@ -36,7 +37,8 @@ void response_to_decision(benchmark::State& state) {
         dl::FailureRecord{.error = *dl::failure_in(response.status, headers, response.body),
                           .attempts = 1,
                           .first_seen = now,
-                          .now = now}));
+                          .now = now,
+                          .repeat = dl::Repeat::keyed}));
   }
 }
 BENCHMARK(response_to_decision);

@@ -154,3 +154,16 @@ TEST_CASE_METHOD(Scratch, "pruning removes old done calls, and never a letter") 
   }));
   CHECK(inbox.show("dead"));
 }
+
+TEST_CASE_METHOD(Scratch, "a discarded letter that may have taken effect keeps its task id") {
+  park(call_named("doubt", dl::Repeat::unsafe), dl::HttpError{504});
+  park(call_named("refused"), dl::HttpError{400});
+  CHECK(std::ranges::all_of(inbox.discard(inbox.list()), &dl::Verdict::operator bool));
+  CHECK((inbox.list().empty() && queue.stats().dead == 0 && queue.stats().done == 0));
+  CHECK(contains(inbox.replay("doubt", {.force = true}).refusal, "it is discarded"));
+  CHECK_FALSE(queue.enqueue(call_named("doubt", dl::Repeat::unsafe)));
+  CHECK(queue.enqueue(call_named("refused")));
+  CHECK(eventually([&] {
+    return dl::Worker{store, succeed, {.keep_done = 0s}}.run_until_idle(), !queue.find("doubt");
+  }));
+}

@@ -35,8 +35,11 @@ TEST_CASE("bad backoff options are refused by name") {
 TEST_CASE("jitter survives at the cap, and a seed repeats it") {
   const auto delays = [](const dl::RetryDecider<>& decider) {
     std::set<dl::Milliseconds> seen;
-    const dl::FailureRecord record{
-        .error = dl::HttpError{.status = 503}, .attempts = 100, .first_seen = T0, .now = T0};
+    const dl::FailureRecord record{.error = dl::HttpError{.status = 503},
+                                   .attempts = 100,
+                                   .first_seen = T0,
+                                   .now = T0,
+                                   .repeat = dl::Repeat::keyed};
     for (int i = 0; i < 10'000; ++i) seen.insert(decider.decide(record).delay);
     return seen;
   };

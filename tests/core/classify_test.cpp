@@ -23,12 +23,6 @@ TEST_CASE("a status alone") {
   for (const auto& [expected, statuses] : table) {
     for (const int status : statuses) CHECK(meaning({.status = status}).error_class == expected);
   }
-  for (const int status : {0, 500, 502, 504, 524}) {
-    CHECK(meaning({.status = status}).outcome_unknown);
-  }
-  for (const int status : {400, 408, 429, 503, 529}) {
-    CHECK_FALSE(meaning({.status = status}).outcome_unknown);
-  }
 }
 
 TEST_CASE("codes and phrases") {
@@ -102,26 +96,17 @@ TEST_CASE("codes and phrases") {
 }
 
 TEST_CASE("every phrase is written as the matcher will see it") {
-  for (const dl::detail::WordingRule& rule : dl::detail::WORDING_RULES) {
-    for (std::string_view rest = rule.phrases; !rest.empty();) {
-      const std::string_view phrase = dl::detail::take_until(rest, '|');
+  const auto check = [](std::string_view phrases) {
+    while (!phrases.empty()) {
+      std::string_view phrase = dl::detail::take_until(phrases, '|');
+      dl::detail::skip(phrase, "^");
       INFO(phrase);
       CHECK(phrase.substr(0, phrase.find(" *")).size() >= 4);
       CHECK(dl::detail::starts_with_phrase(dl::detail::Words{phrase}.text(), phrase));
     }
-  }
-}
-
-TEST_CASE("words can put the outcome in doubt, and never clear it") {
-  CHECK(meaning({409, "idempotency_key_in_use"}).outcome_unknown);
-  CHECK(meaning({503, "", "upstream connect error or disconnect/reset before headers"})
-            .outcome_unknown);
-  CHECK(meaning({408, "ModelTimeoutException"}).outcome_unknown);
-  CHECK(meaning({502, "rate_limited"}).outcome_unknown);
-  CHECK(meaning({500, "429"}).outcome_unknown);
-  CHECK(meaning({200, "internal_error"}).outcome_unknown);
-  CHECK_FALSE(meaning({200, "ratelimited"}).outcome_unknown);
-  CHECK(meaning({.status = 200, .code = "ratelimited", .output_began = true}).outcome_unknown);
+  };
+  for (const auto& rule : dl::detail::WORDING_RULES) check(rule.phrases);
+  for (const auto& wording : dl::detail::SIGN_WORDING) check(wording.phrases);
 }
 
 TEST_CASE("headers as evidence") {
@@ -171,19 +156,30 @@ TEST_CASE("transport failures, error codes, gRPC and JSON-RPC") {
       {std::make_error_code(std::errc::bad_address), cls::unknown, true},
       {dl::GrpcError{1, "try again later"}, cls::refused, true},
       {dl::GrpcError{4}, cls::transient, true},
-      {dl::GrpcError{8}, cls::rate_limited, false},
-      {dl::GrpcError{8, "Received message larger than max"}, cls::invalid_request, false},
+      {dl::GrpcError{8}, cls::rate_limited, true},
+      {dl::GrpcError{8, "Quota exceeded; retry in 2s"}, cls::rate_limited, false},
+      {dl::GrpcError{12, "no decompressor for the response"}, cls::permanent_target, true},
+      {dl::GrpcError{12, "unknown method Pay"}, cls::permanent_target, false},
+      {dl::GrpcError{14, "failed to connect to all addresses"}, cls::transient, false},
+      {std::make_error_code(std::errc::permission_denied), cls::credential, true},
+      {dl::ToolError{{cls::rate_limited}}, cls::rate_limited, true},
+      {dl::JsonRpcError{-32602, "Output validation error"}, cls::invalid_request, true},
+      {dl::GrpcError{8, "Received message larger than max"}, cls::invalid_request, true},
       {dl::GrpcError{14, "name not found"}, cls::transient, true},
       {dl::GrpcError{16}, cls::credential, false},
       {dl::JsonRpcError{-32602}, cls::invalid_request, false},
       {dl::JsonRpcError{-32602, "Unknown tool: x"}, cls::permanent_target, false},
       {dl::JsonRpcError{-32603}, cls::transient, true},
       {dl::JsonRpcError{-32001}, cls::unknown, true},
-      {dl::JsonRpcError{-32002}, cls::permanent_target, false}};
+      {dl::JsonRpcError{-32002}, cls::permanent_target, true}};
   for (const Row& row : table) {
     INFO(dl::describe(row.error));
-    const dl::Decision decision = dl::RetryDecider{}.decide(
-        dl::FailureRecord{.error = row.error, .attempts = 1, .first_seen = T0, .now = T0});
+    const dl::Decision decision =
+        dl::RetryDecider{}.decide(dl::FailureRecord{.error = row.error,
+                                                    .attempts = 1,
+                                                    .first_seen = T0,
+                                                    .now = T0,
+                                                    .repeat = dl::Repeat::keyed});
     CHECK(decision.error_class == row.expected);
     CHECK(decision.outcome_unknown == row.outcome_unknown);
   }

@@ -7,20 +7,26 @@ namespace {
 using Record = dl::FailureRecord<dl::Error>;
 
 Record first_failure(dl::Error error) {
-  return {.error = std::move(error), .attempts = 1, .first_seen = T0, .now = T0};
+  return {.error = std::move(error),
+          .attempts = 1,
+          .first_seen = T0,
+          .now = T0,
+          .repeat = dl::Repeat::keyed};
 }
 
 dl::HttpError wait_for(std::string_view seconds) {
   return {.status = 429, .headers = {{"retry-after", seconds}}};
 }
 
-template <class E>
-concept CompleteWithoutAttempts =
-    requires(E e) { dl::FailureRecord<E>{.error = e, .first_seen = T0}; };
-template <class E>
-concept CompleteWithoutFirstSeen =
-    requires(E e) { dl::FailureRecord<E>{.error = e, .attempts = 1}; };
-static_assert(!CompleteWithoutAttempts<dl::HttpError> && !CompleteWithoutFirstSeen<dl::HttpError>);
+constexpr dl::Repeat SAFE = dl::Repeat::safe;
+template <class R>
+concept CompleteWithoutAttempts = requires { R{.error = {}, .first_seen = T0, .repeat = SAFE}; };
+template <class R>
+concept CompleteWithoutFirstSeen = requires { R{.error = {}, .attempts = 1, .repeat = SAFE}; };
+template <class R>
+concept CompleteWithoutRepeat = requires { R{.error = {}, .attempts = 1, .first_seen = T0}; };
+static_assert(!CompleteWithoutAttempts<Record> && !CompleteWithoutFirstSeen<Record> &&
+              !CompleteWithoutRepeat<Record>);
 
 }  // namespace
 
@@ -77,11 +83,13 @@ TEST_CASE("never twice") {
   };
   using enum dl::Repeat;
   using enum dl::Reason;
-  CHECK(reason(503, unsafe, 0s) == retry);
+  CHECK(reason(429, unsafe, 0s) == retry);
+  CHECK(reason(503, unsafe, 0s) == outcome_unknown);
   CHECK(reason(504, unsafe, 0s) == outcome_unknown);
   CHECK(reason(504, keyed, 23h) == retry);
-  CHECK(reason(504, keyed, 24h - 500ms) == outcome_unknown);  // the retry would start too late
-  CHECK(reason(503, keyed, 25h, true) == outcome_unknown);
+  CHECK(reason(504, keyed, 24h - 20min) == outcome_unknown);  // it could arrive too late
+  CHECK(reason(504, keyed, -2h) == outcome_unknown);          // the clock has stepped back
+  CHECK(reason(429, keyed, 25h, true) == outcome_unknown);
   CHECK(reason(504, safe, 25h) == retry);
   CHECK(reason(400, unsafe, 0s) == repair);
   CHECK(reason(400, keyed, 0s, true) == outcome_unknown);
@@ -121,8 +129,11 @@ TEST_CASE("a user's rules chain in front of the built-in ones") {
   CHECK(decider.decide(first_failure(dl::HttpError{404})).error_class == cls::permanent_target);
   CHECK(decider.decide(first_failure(dl::GrpcError{16})).error_class == cls::credential);
   CHECK(decider
-            .decide(dl::FailureRecord{
-                .error = DbError{true}, .attempts = 1, .first_seen = T0, .now = T0})
+            .decide(dl::FailureRecord{.error = DbError{true},
+                                      .attempts = 1,
+                                      .first_seen = T0,
+                                      .now = T0,
+                                      .repeat = dl::Repeat::keyed})
             .delay >= 1min);
 }
 

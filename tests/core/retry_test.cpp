@@ -21,7 +21,7 @@ TEST_CASE("retry rides out a 30 min outage, and tells the callable the time left
       {.budget = 2h, .repeat = dl::Repeat::unsafe},
       [&](const dl::Attempt& attempt) -> dl::Result<int> {
         CHECK(attempt.time_left == T0 + 2h - timer.time);
-        if (timer.time < T0 + 30min) return dl::HttpError{.status = 503};
+        if (timer.time < T0 + 30min) return dl::TransportError{dl::Transport::not_sent};
         return attempt.number;
       },
       dl::RetryDecider{}, timer);
@@ -87,16 +87,46 @@ TEST_CASE("a repair happens once, and is shown the error") {
 TEST_CASE("Attempts keeps the first and last errors, within a bound, and remembers doubt") {
   dl::Attempts attempts;
   for (int n = 1; n <= 1000; ++n) {
-    const dl::HttpError error{.status = n == 100 ? 504 : 503,
+    const dl::HttpError error{.status = n == 100 ? 504 : 529,
                               .message = std::to_string(n) + std::string(5000, '.')};
     REQUIRE(attempts.fail(dl::RetryDecider{}, error, {dl::Repeat::safe}, T0).action ==
             dl::Action::backoff);
   }
   CHECK(attempts.errors.size() == 20);
-  CHECK(attempts.errors.front().error.starts_with("HTTP 503: 1."));
-  CHECK(attempts.errors.back().error.starts_with("HTTP 503: 1000."));
+  CHECK(attempts.errors.front().error.starts_with("HTTP 529: 1."));
+  CHECK(attempts.errors.back().error.starts_with("HTTP 529: 1000."));
   CHECK(attempts.errors.back().error.size() == dl::Attempts::MAX_ERROR_SIZE);
   CHECK(attempts.errors.back().n == 1000);
+  CHECK(attempts.in_doubt()->n == 100);
   CHECK(attempts.obstacle({dl::Repeat::keyed}, T0 + 24h) == dl::Reason::outcome_unknown);
   CHECK_FALSE(attempts.obstacle({dl::Repeat::keyed}, T0 + 23h));
+}
+
+TEST_CASE("a resend must arrive before its key expires, by a clock that has not stepped back") {
+  dl::Attempts attempts;
+  attempts.start(T0);
+  (void)attempts.fail(dl::RetryDecider{}, dl::HttpError{504}, {dl::Repeat::keyed}, T0 + 20h);
+  CHECK(attempts.may_send({dl::Repeat::keyed}, T0 + 23h));
+  CHECK_FALSE(attempts.may_send({.repeat = dl::Repeat::keyed, .timeout = 1h}, T0 + 23h));
+  CHECK_FALSE(attempts.may_send({dl::Repeat::keyed}, T0 + 24h - 1min));
+  CHECK_FALSE(attempts.may_send({dl::Repeat::keyed}, T0 + 10h));
+
+  dl::Milliseconds time_left{};
+  (void)dl::retry(
+      {.budget = 1h, .repeat = dl::Repeat::keyed, .key_lifetime = 1min},
+      [&](const dl::Attempt& attempt) -> dl::Result<int> {
+        time_left = attempt.time_left;
+        return attempt.number == 1 ? dl::Result<int>{dl::HttpError{504}} : 0;
+      },
+      dl::RetryDecider{}, FakeTimer{});
+  CHECK((time_left > 50s && time_left < 1min));
+}
+
+TEST_CASE("Attempts holds no credential, even one that straddles its cut") {
+  for (std::size_t padding = 2000; padding < 2050; ++padding) {
+    dl::Attempts attempts;
+    const std::string message = std::string(padding, ' ') + "amqp://bo:Tr0ub4dor@mq/";
+    (void)attempts.fail(dl::RetryDecider{}, dl::HttpError{500, "", message}, {dl::Repeat::safe});
+    CHECK_FALSE(contains(attempts.errors.at(0).error, "Tr0"));
+  }
 }

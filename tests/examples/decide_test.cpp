@@ -1,7 +1,7 @@
 #include "tests/support/catch.hpp"
 #include "tests/support/process.hpp"
 
-#include <nlohmann/json.hpp>
+#include <deadletter/response.hpp>
 
 using nlohmann::json;
 
@@ -73,4 +73,38 @@ TEST_CASE("decide's score on the recorded responses, when they are present") {
   }
   CHECK(wrong_actions <= 3);
   CHECK(wrong_classes * 10 <= cases.size());
+}
+
+TEST_CASE("decide reads repeat, and says whether the call may have run") {
+  const std::vector<std::string> lines =
+      lines_of(run({"decide"}, R"({"error":{"status":503},"repeat":"Unsafe"})"
+                               "\n"
+                               R"({"error":{"status":429},"repeat":"unsafe"})")
+                   .out);
+  CHECK(contains(lines.at(0), R"("reason":"outcome_unknown")"));
+  CHECK(json::parse(lines.at(0))["outcome_unknown"] == true);
+  CHECK(json::parse(lines.at(1))["outcome_unknown"] == false);
+}
+
+TEST_CASE("the labelled effects and secrets, when they are present") {
+  const std::string path = SHARED_CASES_DIR "/effects.jsonl";
+  const std::vector<std::string> cases = lines_of(read_file(path));
+  if (cases.empty()) {
+    WARN("no labelled effects or secrets beside the checkout");
+    return;
+  }
+  const std::vector<std::string> answers = lines_of(run({"decide", path}).out);
+  for (std::size_t i = 0; i < cases.size(); ++i) {
+    INFO(answers.at(i));
+    CHECK(json::parse(answers[i])["outcome_unknown"] == json::parse(cases[i])["may_have_run"]);
+  }
+  for (const std::string& line : lines_of(read_file(SHARED_CASES_DIR "/secrets.jsonl"))) {
+    const json label = json::parse(line);
+    dl::Attempts attempts;
+    (void)attempts.fail(dl::RetryDecider{}, *dl::failure_in(400, {}, label.value("text", "")),
+                        {dl::Repeat::safe});
+    INFO(label["id"]);
+    CHECK(contains(attempts.errors.at(0).error, label.value("keep", "")));
+    CHECK_FALSE(contains(attempts.errors.at(0).error, label.value("secret", "(none)")));
+  }
 }

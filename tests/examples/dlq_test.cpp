@@ -208,3 +208,21 @@ TEST_CASE_METHOD(Shell, "simulate compares the rules, repeatably") {
   CHECK(contains(read_file(folder / "chart.svg"), "SQS (model)"));
   CHECK(contains(run({"simulate", "--every", "1ms", "--outage", "9d"}).err, "limit"));
 }
+
+TEST_CASE_METHOD(Shell, "tool_worker doubts a redirect, a web page and a cut reply, unless told") {
+  const support::LoopbackServer server{
+      [&](const httplib::Request& request, httplib::Response& response) {
+        if (contains(request.path, "redirect")) response.set_redirect("/login", 303);
+        if (contains(request.path, "html")) response.set_content("<p>Back soon", "text/html");
+        if (contains(request.path, "large")) response.body.assign((64U << 20U) + 1, 'x');
+      }};
+  for (const std::string kind : {"redirect", "html", "large"}) {
+    enqueue(line_for(kind, kind, json::object(), "unsafe"));
+  }
+  enqueue(line_for("render", "to_html", json::object(), "unsafe"));
+  std::vector<std::string> command = worker(server);
+  command.insert(command.end(), {"--accept", "to_html=html"});
+  REQUIRE(run(command).status == 0);
+  CHECK(lines_of(dlq({"list", "--reason", "outcome_unknown", "--json"}).out).size() == 3);
+  CHECK(stats()["done"] == 1);
+}

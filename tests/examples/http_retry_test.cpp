@@ -50,7 +50,7 @@ TEST_CASE("libcurl does not resend by itself when a reused connection dies") {
   const auto read_request = [&] {
     for (char c = 0; c != '}';) REQUIRE(read(connection, &c, 1) == 1);
   };
-  const std::string_view busy = "HTTP/1.1 503 Busy\r\nContent-Length: 0\r\n\r\n";
+  const std::string_view busy = "HTTP/1.1 429 Busy\r\nContent-Length: 0\r\n\r\n";
   read_request();
   REQUIRE(write(connection, busy.data(), busy.size()) > 0);
   read_request();

@@ -22,8 +22,8 @@ void expect(bool holds) {
 }
 
 void decide(const dl::HttpError& error) {
-  const dl::Decision decision = dl::RetryDecider{dl::Seed{1}}.decide(
-      dl::FailureRecord{.error = error, .attempts = 1, .first_seen = NOW, .now = NOW});
+  const dl::Decision decision = dl::RetryDecider{dl::Seed{1}}.decide(dl::FailureRecord{
+      .error = error, .attempts = 1, .first_seen = NOW, .now = NOW, .repeat = dl::Repeat::keyed});
   expect(decision.delay.count() >= 0 && decision.delay <= std::chrono::hours{24});
   expect(decision.wait.value_or(dl::Milliseconds{}).count() >= 0);
 }

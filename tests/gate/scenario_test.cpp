@@ -133,7 +133,7 @@ TEST_CASE("a revoked key does not burn the backlog") {
 TEST_CASE(
     "a tool that is dead for good alerts within a minute, and its calls are parked at the limit") {
   simulate::Setup setup = by_default({.outage = 10min, .after = 0s}, {1});
-  setup.service = [](const Call&, Time) { return dl::HttpError{503}; };
+  setup.service = [](const Call&, Time) { return dl::HttpError{529}; };
   const simulate::Outcome outcome = simulate::run(setup);
   REQUIRE(outcome.alerts.size() == 1);
   CHECK(outcome.alerts[0].first <= 1min);

@@ -22,8 +22,10 @@
 namespace dl = deadletter;
 
 int main() {
-  const dl::FailureRecord record{
-      .error = dl::HttpError{.status = 503}, .attempts = 1, .first_seen = dl::TimePoint{}};
+  const dl::FailureRecord record{.error = dl::HttpError{.status = 503},
+                                 .attempts = 1,
+                                 .first_seen = dl::TimePoint{},
+                                 .repeat = dl::Repeat::safe};
 #if defined(MISUSE_policy)
   struct Policy {
     bool should_dead_letter(int attempts) const { return attempts > 3; }
@@ -37,8 +39,11 @@ int main() {
   const dl::RetryDecider decider;
 #endif
 #if defined(MISUSE_unclassified_error)
+  (void)decider.decide(dl::FailureRecord{
+      .error = 42, .attempts = 1, .first_seen = dl::TimePoint{}, .repeat = dl::Repeat::safe});
+#elif defined(MISUSE_no_repeat)
   (void)decider.decide(
-      dl::FailureRecord{.error = 42, .attempts = 1, .first_seen = dl::TimePoint{}});
+      dl::FailureRecord{.error = dl::HttpError{}, .attempts = 1, .first_seen = dl::TimePoint{}});
 #elif defined(MISUSE_constant_policy)
   constexpr dl::AttemptAndAgeDeadLetterPolicy policy{0};
 #endif

@@ -14,6 +14,7 @@ namespace dl = deadletter;
 using namespace std::chrono_literals;
 
 struct Reply {
+  bool complete = false;
   int status = 0;
   std::map<std::string, std::string> headers;
   std::string body;
@@ -28,6 +29,9 @@ inline void delete_message() {}
 inline void park(const auto&... /*call*/) {}
 inline void page_someone(const auto& /*alert*/) {}
 
+inline int attempts;
+inline dl::TimePoint first_seen;
+inline dl::TimePoint now;
 inline std::string arguments;
 inline std::string turn_json;
 inline dl::HttpError failure;

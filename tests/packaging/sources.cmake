@@ -34,7 +34,7 @@ file(CONFIGURE OUTPUT snippets.cpp CONTENT "@fragments@int main() {}\n" @ONLY)
 deadletter_program(snippets SOURCES ${CMAKE_CURRENT_BINARY_DIR}/snippets.cpp LINKS ${all_components})
 
 if(TARGET snippets AND NOT MSVC)
-  target_compile_options(snippets PRIVATE -Wno-unused)
+  target_compile_options(snippets PRIVATE -Wno-unused -Wno-shadow)
 endif()
 
 foreach(program each_header snippets)

@@ -20,10 +20,10 @@ TEST_CASE_METHOD(
     Warped, "age starts at the first claim, and a clock step neither strands nor ages a call") {
   queue.enqueue(call_named("a"));
   warp = GENERATE(as<dl::Milliseconds>{}, 24h, -24h);
-  attempt(1, fail_with(dl::HttpError{503}));
+  attempt(1, fail_with(dl::HttpError{529}));
   CHECK(record("a").history.attempts.first_seen > store.now() - 1h);
   warp = warp.load() + 24h;
-  attempt(1, fail_with(dl::HttpError{503}));
+  attempt(1, fail_with(dl::HttpError{529}));
   CHECK(record("a").history.attempts.held > 23h);
 }
 
@@ -52,7 +52,8 @@ TEST_CASE_METHOD(Warped, "nothing is sent past its key's lifetime or its deadlin
   CHECK(record("doubt").history.reason == dl::Reason::outcome_unknown);
   CHECK(record("late").history.reason == dl::Reason::deadline);
   CHECK(contains(inbox.replay("doubt").refusal, "expired"));
-  REQUIRE(inbox.replay("late"));
+  CHECK(contains(inbox.replay("late", {.force = true}).refusal, "deadline passed"));
+  REQUIRE(inbox.replay("late", {.late = true}));
   dl::Worker{store, succeed}.run_until_idle();
   CHECK(record("late").state == dl::State::done);
 }
@@ -170,4 +171,15 @@ TEST_CASE_METHOD(Warped, "more gate keys than one survey holds all get their tur
   queue.enqueue(calls);
   dl::Worker{store, succeed, {.threads = 3}}.run_until_idle();
   CHECK(queue.stats().done == 600);
+}
+
+TEST_CASE_METHOD(Warped, "a replay before the deadline keeps it") {
+  dl::ToolCall call = call_named("a");
+  call.deadline = store.now() + 1h;
+  queue.enqueue(call);
+  attempt(1, fail_with(dl::HttpError{401}));
+  REQUIRE(inbox.replay("a"));
+  warp = 2h;
+  dl::Worker{store, succeed}.run_until_idle();
+  CHECK(record("a").history.reason == dl::Reason::deadline);
 }

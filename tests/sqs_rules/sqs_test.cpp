@@ -68,17 +68,17 @@ TEST_CASE("an unsafe call gets one receive, and doubt survives a redrive") {
         dl::Reason::outcome_unknown);
   CHECK(reason_of(step_after(received(1), {503}, {}, dl::Repeat::unsafe)) ==
         dl::Reason::outcome_unknown);
-  for (const int status : {503, 504}) {
+  for (const int status : {429, 504}) {
     sqs::Message redriven = received(1);
     redriven.message_attributes = {
         {sqs::KEY_ATTRIBUTE, "k"},
         {sqs::NOTE_ATTRIBUTE,
          std::get<sqs::Park>(step_after(received(1), {status}, {}, dl::Repeat::unsafe)).note}};
     CHECK(sqs::idempotency_key(redriven) == "k");
-    CHECK(sqs::attempts_before(redriven).may_send({dl::Repeat::unsafe}, T0) == (status == 503));
+    CHECK(sqs::attempts_before(redriven).may_send({dl::Repeat::unsafe}, T0) == (status == 429));
     CHECK(sqs::attempts_before(redriven).may_send({dl::Repeat::keyed}, T0 + 23h));
     CHECK(sqs::attempts_before(redriven).may_send({dl::Repeat::keyed}, T0 + 24h) ==
-          (status == 503));
+          (status == 429));
   }
   CHECK_FALSE(sqs::idempotency_key(received(1)));
 }

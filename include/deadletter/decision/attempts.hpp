@@ -4,7 +4,7 @@
 #include <deadletter/decision/describe.hpp>
 #include <deadletter/decision/repeat.hpp>
 #include <deadletter/decision/retry_decider.hpp>
-#include <deadletter/decision/text.hpp>
+#include <deadletter/decision/scrub.hpp>
 #include <deadletter/policy/age.hpp>
 
 #include <chrono>
@@ -24,6 +24,8 @@ struct CallTerms {
   std::optional<TimePoint> deadline{};
   /// Whether the caller can ask for new arguments, once, after an `invalid_request`.
   bool repair = false;
+  /// How long an attempt may take, if that is known. A resend must end before its key expires.
+  Milliseconds timeout{};
 };
 
 struct FailedAttempt {
@@ -31,6 +33,7 @@ struct FailedAttempt {
   int n = 0;
   TimePoint time{};
   ErrorClass error_class = error_class::unknown;
+  /// Scrubbed of credentials.
   std::string error{};
   bool outcome_unknown = false;
 };
@@ -87,12 +90,13 @@ struct Attempts {
             count + 1,
             detail::later(first_seen.value_or(now), held),
             now,
-            terms.deadline,
             terms.repeat,
+            terms.deadline,
             terms.key_lifetime,
             key_first_used,
             outcome_unknown,
-            terms.repair && !repaired};
+            terms.repair && !repaired,
+            terms.timeout};
   }
 
   /// Adds a failure to the history without counting it or deciding anything.
@@ -100,20 +104,31 @@ struct Attempts {
     if (const int next = errors.empty() ? 1 : errors.back().n + 1; failure.n < next) {
       failure.n = next;
     }
-    if (failure.error.size() > MAX_ERROR_SIZE) {
-      failure.error = std::string{detail::clip(failure.error, MAX_ERROR_SIZE)};
-    }
+    failure.error = detail::scrubbed_clip(failure.error, MAX_ERROR_SIZE);
     outcome_unknown = outcome_unknown || failure.outcome_unknown;
     if (errors.size() >= FIRST_ERRORS_KEPT + LAST_ERRORS_KEPT) {
-      errors.erase(errors.begin() + FIRST_ERRORS_KEPT);
+      // The attempt that is in doubt stays, so that a refusal to replay can name it.
+      const auto oldest = errors.begin() + FIRST_ERRORS_KEPT;
+      errors.erase(&*oldest == in_doubt() ? oldest + 1 : oldest);
     }
     errors.push_back(std::move(failure));
+  }
+
+  /// The latest attempt that may have taken effect, or null.
+  [[nodiscard]] const FailedAttempt* in_doubt() const noexcept {
+    for (auto failure = errors.rbegin(); outcome_unknown && failure != errors.rend(); ++failure) {
+      if (failure->outcome_unknown) return &*failure;
+    }
+    return nullptr;
   }
 
   /// The "never twice" rule for this call.
   [[nodiscard]] bool may_send(const CallTerms& terms, TimePoint now,
                               bool same_arguments = true) const {
-    const Milliseconds key_age = detail::to_ms(detail::age(key_first_used.value_or(now), now));
+    const TimePoint first_used = key_first_used.value_or(now);
+    const Milliseconds key_age =
+        detail::key_age(first_used, errors.empty() ? first_used : errors.back().time, now,
+                        detail::later(now, terms.timeout), terms.key_lifetime);
     return may_send_again(
         {terms.repeat, outcome_unknown, same_arguments, key_age, terms.key_lifetime});
   }

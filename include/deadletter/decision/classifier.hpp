@@ -92,8 +92,7 @@ bool revise(const C& classifier, const E& error, Classification& result) {
   } else if constexpr (std::convertible_to<decltype(classifier(error)),
                                            std::optional<ErrorClass>>) {
     const std::optional<ErrorClass> answer = classifier(error);
-    if (answer && BuiltInError<E>) result.error_class = *answer;
-    if (answer && !BuiltInError<E>) result = {.error_class = *answer};
+    if (answer) result.error_class = *answer;
     return answer.has_value();
   } else {
     const std::optional<Classification> answer = classifier(error);

@@ -24,9 +24,9 @@ struct FailureRecord {
   Required<int> attempts;
   Required<TimePoint> first_seen;
   TimePoint now = std::chrono::system_clock::now();
+  Required<Repeat> repeat;
   /// No attempt starts after this.
   std::optional<TimePoint> deadline = detail::by_default(std::nullopt);
-  Repeat repeat = detail::by_default(Repeat::keyed);
   Milliseconds key_lifetime = detail::by_default(DEFAULT_KEY_LIFETIME);
   /// Defaults to `first_seen`.
   std::optional<TimePoint> key_first_used = detail::by_default(std::nullopt);
@@ -34,6 +34,8 @@ struct FailureRecord {
   bool outcome_unknown = detail::by_default(false);
   /// The caller can get new arguments, and has not done so yet.
   bool may_repair = detail::by_default(false);
+  /// How long an attempt may take, if that is known. A resend must end before its key expires.
+  Milliseconds timeout = detail::by_default(Milliseconds{});
 };
 
 enum class Action : std::uint8_t {

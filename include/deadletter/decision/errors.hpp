@@ -29,6 +29,14 @@ inline T by_default(T value) noexcept {
 
 /// A failed HTTP response. Only `status` is needed; `failure_in` fills in the rest.
 struct HttpError {
+  /// Whose words the body holds. Under a 2xx, this decides what they can prove.
+  enum class Source : std::uint8_t {
+    service,   ///< The service's own error.
+    json_rpc,  ///< A JSON-RPC `error`.
+    graphql,   ///< GraphQL `errors`.
+    tool,      ///< An MCP result with `isError`, which a tool may return after any amount of work.
+  };
+
   int status = 0;
   /// The service's most specific name for the failure.
   std::string code = detail::by_default(std::string{});
@@ -38,8 +46,9 @@ struct HttpError {
   std::optional<Milliseconds> wait = detail::by_default(std::nullopt);
   /// The envelope's other codes and types, from the innermost outwards.
   std::vector<std::string> other_codes = detail::by_default(std::vector<std::string>{});
-  /// An event stream had delivered output before it failed.
+  /// Output, or part of a result, came before the error or beside it.
   bool output_began = detail::by_default(false);
+  Source source = detail::by_default(Source::service);
 };
 
 /// How far a request got when no response came.

@@ -65,8 +65,13 @@ auto retry(const RetryOptions& options, F call, const D& decider = D{}, T&& time
         options.stop.stop_requested() ? Reason::cancelled : attempts.obstacle(terms, now);
     if (obstacle) return GaveUp{attempts.give_up(*obstacle), std::move(attempts)};
 
+    Milliseconds left = detail::to_ms(deadline - now);
+    if (attempts.outcome_unknown && terms.repeat == Repeat::keyed) {
+      const Milliseconds key_left =
+          terms.key_lifetime - detail::to_ms(now - attempts.key_first_used.value_or(now));
+      if (key_left < left) left = key_left;
+    }
     // Never zero, which many HTTP clients read as "no timeout".
-    const Milliseconds left = detail::to_ms(deadline - now);
     const Attempt attempt{
         attempts.count + 1, left.count() > 0 ? left : Milliseconds{1},
         decision.reason == Reason::repair,

@@ -119,9 +119,11 @@ class RetryDecider {
     }
 
     const TimePoint key_first_used = record.key_first_used.value_or(record.first_seen.value);
-    const auto key_age = detail::age(key_first_used, detail::later(record.now, delay));
+    const TimePoint arrival = detail::later(detail::later(record.now, delay), record.timeout);
+    const Milliseconds key_age =
+        detail::key_age(key_first_used, key_first_used, record.now, arrival, record.key_lifetime);
     if (!may_send_again({record.repeat, failure.outcome_unknown || record.outcome_unknown, !repair,
-                         detail::to_ms(key_age), record.key_lifetime})) {
+                         key_age, record.key_lifetime})) {
       return answer(Action::dead_letter, Reason::outcome_unknown);
     }
     if (record.deadline) {

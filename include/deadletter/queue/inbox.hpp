@@ -37,6 +37,8 @@ struct ReplayOptions {
   /// Replay even though the call may already have taken effect.
   bool force = false;
   bool dry_run = false;
+  /// Replay even though the deadline has passed. The call then has no deadline.
+  bool late = false;
 };
 
 /// What became of a replay or a discard.
@@ -129,9 +131,15 @@ class Inbox {
           letter.history.attempts.may_send(detail::terms_of(letter.call), now, key.empty());
       Verdict verdict = check_is_letter(letter);
       if (verdict && !safe && !options.force) verdict.refusal = why_unsafe(letter, key.empty());
+      if (verdict && !options.late && letter.call.deadline && now > *letter.call.deadline) {
+        verdict.refusal = fmt::format(
+            "its deadline passed {} ago; if it is still wanted, replay it as late (--late)",
+            format_duration(detail::to_ms(now - *letter.call.deadline)));
+      }
       if (verdict) {
         changes.push_back(
             detail::replayed(letter, std::move(key), options.arguments.value_or(""), !safe, now));
+        changes.back().drop_deadline = options.late;
       }
       verdicts.push_back(std::move(verdict));
     }
@@ -139,7 +147,8 @@ class Inbox {
     return verdicts;
   }
 
-  /// Deletes a letter for good. Nothing else does.
+  /// Removes a letter. If it may have taken effect, its task id stays taken for as long as a done
+  /// call's would.
   Verdict discard(std::string_view task_id, bool dry_run = false) const {
     const std::optional<CallRecord> record = detail::find_record(*store_, task_id, false);
     return record ? discard({&*record, 1}, dry_run)[0] : Verdict{NO_SUCH_CALL};
@@ -147,12 +156,24 @@ class Inbox {
 
   [[nodiscard]] std::vector<Verdict> discard(std::span<const CallRecord> letters,
                                              bool dry_run = false) const {
+    const TimePoint now = store_->now();
     std::vector<Verdict> verdicts;
-    std::vector<store::Ref> refs;
+    std::vector<store::Change> remembered;
+    std::vector<store::Ref> forgotten;
     for (const CallRecord& letter : letters) {
-      if (verdicts.emplace_back(check_is_letter(letter))) refs.push_back(letter.ref);
+      if (!verdicts.emplace_back(check_is_letter(letter)) || dry_run) continue;
+      letter.history.attempts.outcome_unknown ? remembered.push_back(detail::discarded(letter, now))
+                                              : forgotten.push_back(letter.ref);
     }
-    if (!dry_run) note_races(verdicts, store_->erase(refs));
+    if (dry_run) return verdicts;
+    const std::vector<bool> written = store_->write(remembered);
+    const std::vector<bool> erased = store_->erase(forgotten);
+    auto next_written = written.begin();
+    auto next_erased = erased.begin();
+    for (std::size_t i = 0; i < letters.size(); ++i) {
+      auto& next = letters[i].history.attempts.outcome_unknown ? next_written : next_erased;
+      if (verdicts[i] && !*next++) verdicts[i].refusal = LOST_RACE;
+    }
     return verdicts;
   }
 
@@ -181,6 +202,7 @@ class Inbox {
  private:
   static constexpr std::size_t ALERTS_PER_CLAIM = 16;
   static constexpr const char* NO_SUCH_CALL = "there is no such call";
+  static constexpr const char* LOST_RACE = "someone else has just replayed or discarded it";
 
   static Verdict check_is_letter(const CallRecord& record) {
     if (record.state == State::dead) return {};
@@ -188,12 +210,15 @@ class Inbox {
   }
 
   static std::string why_unsafe(const CallRecord& letter, bool same_arguments) {
-    const char* cause = same_arguments ? "its idempotency key has expired"
+    const char* cause = same_arguments ? "its idempotency key has expired or is about to"
                                        : "new arguments make a new idempotency key";
     if (letter.call.repeat == Repeat::unsafe) cause = "the tool is unsafe to repeat";
+    const FailedAttempt* doubt = letter.history.attempts.in_doubt();
     return fmt::format(
-        "outcome unknown: an attempt may have taken effect, and {}; check with the service, then "
-        "force it",
+        "outcome unknown: {} may have taken effect, and {}; check with the service, then force it "
+        "(--force)",
+        doubt == nullptr ? "an attempt"
+                         : fmt::format("attempt {} ({})", doubt->n, detail::clip(doubt->error, 80)),
         cause);
   }
 
@@ -201,7 +226,7 @@ class Inbox {
   static void note_races(std::vector<Verdict>& verdicts, const std::vector<bool>& written) {
     auto next = written.begin();
     for (Verdict& verdict : verdicts) {
-      if (verdict && !*next++) verdict.refusal = "someone else has just replayed or discarded it";
+      if (verdict && !*next++) verdict.refusal = LOST_RACE;
     }
   }
 

@@ -42,7 +42,7 @@ class Queue {
     for (Milliseconds pause{1}; timer.now() < end && !stop.stop_requested();
          pause = std::min(pause * 2, MAX_POLL_PAUSE)) {
       const std::optional<CallRecord> record = detail::find_record(*store_, task_id, false);
-      if (!record || record->state == State::done || record->state == State::dead) break;
+      if (!record || record->state > State::running) break;
       SteadyTimer::sleep(std::min(pause, std::chrono::ceil<Milliseconds>(end - timer.now())), stop);
     }
     return find(task_id);

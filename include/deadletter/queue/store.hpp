@@ -21,10 +21,16 @@
 
 namespace deadletter {
 
-enum class State : std::uint8_t { queued, running, done, dead };
+enum class State : std::uint8_t {
+  queued,
+  running,
+  done,
+  dead,
+  discarded,  ///< A letter that was discarded, and is remembered because it may have taken effect.
+};
 
 [[nodiscard]] constexpr std::string_view to_string(State state) noexcept {
-  constexpr std::array names{"queued", "running", "done", "dead"};
+  constexpr std::array names{"queued", "running", "done", "dead", "discarded"};
   return names[static_cast<std::size_t>(state)];
 }
 
@@ -142,8 +148,9 @@ struct Change {
   /// If empty, the stored history stays.
   std::string history{};
   std::string result{};
-  /// Also sets `queued_at` to `due`, and clears the deadline.
+  /// Also sets `queued_at` to `due`.
   bool afresh = false;
+  bool drop_deadline = false;
   /// With a `key`, `arguments` replace the stored ones.
   std::string key{};
   std::string arguments{};

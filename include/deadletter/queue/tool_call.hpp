@@ -60,8 +60,8 @@ inline void validate(const ToolCall& call) {
 
 namespace detail {
 
-inline CallTerms terms_of(const ToolCall& call, bool repair = false) {
-  return {call.repeat, call.key_lifetime, call.deadline, repair};
+inline CallTerms terms_of(const ToolCall& call, bool repair = false, Milliseconds timeout = {}) {
+  return {call.repeat, call.key_lifetime, call.deadline, repair, timeout};
 }
 
 }  // namespace detail

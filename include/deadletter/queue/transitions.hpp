@@ -93,7 +93,7 @@ inline std::optional<store::Change> parked_again(const store::Row& row, const At
   };
   const bool known =
       latest(attempts) == latest(more) && (attempts.outcome_unknown || !more.outcome_unknown);
-  if (row.state == State::done || (row.state == State::dead && known)) return std::nullopt;
+  if (row.state == State::done || (row.state >= State::dead && known)) return std::nullopt;
 
   for (const FailedAttempt& failure : more.errors) attempts.note(failure);
   attempts.outcome_unknown |= more.outcome_unknown;
@@ -129,6 +129,15 @@ inline store::Change lapsed(const store::Row& row, TimePoint now) {
                                 : requeued(row, history, Lane::alone, now);
   change.by_holder = false;
   return change;
+}
+
+/// Its task id stays taken, so that the same call cannot be enqueued and take effect again.
+inline store::Change discarded(const CallRecord& letter, TimePoint now) {
+  return {.ref = letter.ref,
+          .by_holder = false,
+          .state = State::discarded,
+          .line = line_name(Lane::retry, letter.call.gate),
+          .due = now};
 }
 
 /// The key for `arguments`, or nothing if they are the call's own in another spelling.

@@ -30,7 +30,8 @@ class Worker {
                 {[decider = std::move(decider)](const FailureRecord<Error>& record) {
                   return decider.decide(record);
                 }},
-                options_.repair},
+                options_.repair,
+                options_.timeout},
         gates_(options_.gate) {
     using detail::require;
     require(runner_.handler != nullptr, "worker: a handler is needed");

@@ -2,10 +2,12 @@
 
 #include <deadletter/decision/classify/words.hpp>
 #include <deadletter/decision/errors.hpp>
+#include <deadletter/decision/scrub.hpp>
 #include <deadletter/decision/text.hpp>
 
 #include <algorithm>
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -28,6 +30,11 @@ struct Signs {
   bool other_kind = false;  ///< its `type` says that it is something other than an error
   bool identity = false;
   bool state = false;
+  bool data = false;          ///< a `data` member, even null, or an error with a `path`
+  bool data_content = false;  ///< something inside `data`
+  bool json_rpc = false;
+  bool tool_error = false;      ///< `"isError": true`
+  bool graphql_errors = false;  ///< `errors` is a list of objects, each with a message
   bool model_response = false;  ///< the object is the answer to this very request
 };
 
@@ -43,22 +50,24 @@ class Envelope {
     if (code.find('#') != npos || code.find("://") != npos) {
       code.remove_prefix(code.find_last_of("#/") + 1);
     }
+    if (code.size() > MAX_CODE_SIZE) return add_message(code);
     if (code.empty() || codes_.size() == MAX_CODES || code == "error") return;
     codes_.reserve(4);
     const auto place =
         std::ranges::find_if(codes_, [&](const Code& other) { return other.rank < rank; });
-    codes_.insert(place, {rank, std::string{clip(code, MAX_CODE_SIZE)}});
+    codes_.insert(place, {rank, std::string{code}});
   }
 
   void add_message(std::string_view text) {
     std::string& message = error_.message;
-    text = clip(trim(text), MAX_EVIDENCE_SIZE);
-    if (message.empty()) {
-      message = text;
-    } else if (message.size() + 2 < MAX_EVIDENCE_SIZE && message.find(text) == npos) {
-      message.append("; ");
-      message.append(clip(text, MAX_EVIDENCE_SIZE - message.size()));
+    text = trim(text);
+    if (!message.empty()) {
+      if (message.size() + 2 >= MAX_EVIDENCE_SIZE || message.find(text) != npos) return;
+      message += "; ";
     }
+    // A cut could remove what marks a credential, so only then is scrubbing needed this early.
+    const std::size_t room = MAX_EVIDENCE_SIZE - message.size();
+    text.size() <= room ? message += text : message += scrubbed_clip(text, room);
   }
 
   [[nodiscard]] bool empty() const noexcept { return codes_.empty() && error_.message.empty(); }
@@ -79,7 +88,19 @@ class Envelope {
     return !s.unknown_members && (s.errors || s.failed_status || s.error_status);
   }
 
+  /// Whether more than an error came back, which under a 2xx shows that work began.
+  [[nodiscard]] bool has_result() const noexcept {
+    const Signs& s = signs_;
+    if (s.tool_error || s.json_rpc) return s.payload && !s.tool_error;
+    return s.payload || s.data_content || s.unknown_members || s.identity ||
+           (s.data && s.graphql_errors);
+  }
+
   [[nodiscard]] HttpError into_error() && {
+    using Source = HttpError::Source;
+    if (signs_.graphql_errors && !signs_.declared_failure) error_.source = Source::graphql;
+    if (signs_.json_rpc) error_.source = Source::json_rpc;
+    if (signs_.tool_error) error_.source = Source::tool;
     // A number is the headline only if there is no name.
     auto headline =
         std::ranges::find_if(codes_, [](const Code& code) { return is_letter(code.text[0]); });
@@ -89,6 +110,13 @@ class Envelope {
       (code == headline ? error_.code : error_.other_codes.emplace_back()) = std::move(code->text);
     }
     return std::move(error_);
+  }
+
+  /// The failure that a body reports under a success status, if it reports one.
+  [[nodiscard]] std::optional<HttpError> into_failure() && {
+    if (!reports_failure()) return std::nullopt;
+    error_.output_began = has_result();
+    return std::move(*this).into_error();
   }
 
  private:

@@ -34,42 +34,68 @@ inline bool has_error_key(std::string_view json) noexcept {
   return false;
 }
 
-/// A stream of JSON lines fails with a last line that is nothing but an error.
+/// A stream of JSON lines fails with a last line that is nothing but an error, or that says, as
+/// Ollama's do, that more is to come.
 inline std::optional<HttpError> failure_in_last_line(std::string_view body) {
   const std::string_view tail =
       body.substr(body.size() > MAX_EVIDENCE_SIZE ? body.size() - MAX_EVIDENCE_SIZE : 0);
   const std::size_t at = tail.rfind('\n');
-  if (at == npos || !trim(tail.substr(0, at)).ends_with('}') ||
-      !tail.substr(at).starts_with("\n{\"error")) {
-    return std::nullopt;
+  if (at == npos || !trim(tail.substr(0, at)).ends_with('}')) return std::nullopt;
+  const std::string_view line = tail.substr(at + 1);
+  if (line.starts_with("{\"model\"") && !after_key(line, "\"done\"").starts_with("true") &&
+      after_key(body, "\"done\"").starts_with("false")) {
+    return cut_short(true);
   }
-  Envelope envelope = json_envelope(tail.substr(at), false);
-  const Signs& signs = envelope.signs();
-  if (!envelope.reports_failure() || signs.unknown_members || signs.identity) return std::nullopt;
-  envelope.error().output_began = true;
-  return std::move(envelope).into_error();
+  if (!line.starts_with("{\"error")) return std::nullopt;
+  std::optional<HttpError> error = json_envelope(line, false).into_failure();
+  if (!error || std::exchange(error->output_began, true)) return std::nullopt;
+  return error;
 }
 
-inline std::optional<HttpError> failure_in_success(std::string_view body) {
-  if (is_event_stream(body)) return failure_in_stream(body);
-  Envelope envelope;
-  if (body.starts_with('<')) {
-    envelope = markup_envelope(body);
-  } else if (body.starts_with('{')) {
-    if (std::optional<HttpError> error = failure_in_last_line(body)) return error;
-    // Without an error key, only a flag near the top can report a failure.
-    const std::string_view top = clip(body, MAX_EVIDENCE_SIZE);
-    const bool whole = top.size() == body.size() || has_error_key(body);
-    envelope = json_envelope(whole ? body : top, false);
-    if (!whole && envelope.reports_failure()) envelope = json_envelope(body, false);
+inline std::optional<HttpError> failure_in_object(std::string_view body) {
+  if (std::optional<HttpError> error = failure_in_last_line(body)) return error;
+  // Without an error key, only a flag near the top can report a failure.
+  const std::string_view top = clip(body, MAX_EVIDENCE_SIZE);
+  const bool whole = top.size() == body.size() || has_error_key(body) || hints_at_failure(body);
+  if (!whole && !json_envelope(top, false).reports_failure()) return std::nullopt;
+  return json_envelope(body, false).into_failure();
+}
+
+/// Whether JSON stops inside a string, an object or a list.
+constexpr bool stops_inside(std::string_view json) noexcept {
+  int depth = 0;
+  bool in_string = false;
+  for (std::size_t i = 0; i < json.size(); ++i) {
+    const char c = json[i];
+    if (c == '\\') ++i;
+    if (c == '"') in_string = !in_string;
+    if (!in_string) depth += (c == '{' || c == '[' ? 1 : 0) - (c == '}' || c == ']' ? 1 : 0);
   }
-  if (!envelope.reports_failure()) return std::nullopt;
-  return std::move(envelope).into_error();
+  return depth > 0;
+}
+
+inline std::optional<HttpError> failure_in_success(int status, std::string_view content_type,
+                                                   std::string_view whole_body) {
+  // Nothing is known about the end of a body that is too long to read.
+  const bool sees_end = whole_body.size() <= MAX_SUCCESS_BODY_SIZE;
+  const std::string_view read = whole_body.substr(0, MAX_SUCCESS_BODY_SIZE);
+  const std::string_view body = trim(read);
+  if (body.starts_with('<')) return markup_envelope(body).into_failure();
+  if (body.starts_with('{') || body.starts_with('[')) {
+    if (auto error = body[0] == '{' ? failure_in_object(body) : std::nullopt) return error;
+    const bool cut = sees_end && ifind(content_type, "json") != npos && stops_inside(body);
+    return cut ? std::optional{cut_short(true)} : std::nullopt;
+  }
+  const bool declared = status == 200 && ifind(content_type, "text/event-stream") == 0;
+  if (!declared && !looks_like_event_stream(body)) return std::nullopt;
+  // Without its Content-Type, text that holds no event may be anything.
+  const bool has_events = declared || body.find("data:") != npos;
+  return failure_in_stream(read, sees_end && has_events);
 }
 
 inline HttpError error_in(std::string_view body) {
-  if (is_event_stream(body)) {
-    if (std::optional<HttpError> error = failure_in_stream(body)) return std::move(*error);
+  if (looks_like_event_stream(body)) {
+    if (std::optional<HttpError> error = failure_in_stream(body, false)) return std::move(*error);
   }
   if (body.starts_with('<')) return markup_envelope(body).into_error();
   const bool json = body.starts_with('{') || body.starts_with('[');
@@ -84,17 +110,16 @@ inline HttpError error_in(std::string_view body) {
 /// The failure in an HTTP response, or nothing for a success. It finds the error envelope in JSON,
 /// XML, text or an event stream, even under a 200. It only extracts: the decider classifies.
 /// No body makes it throw.
-template <HeaderSource Source = Headers>
-[[nodiscard]] std::optional<HttpError> failure_in(int status, const Source& headers,
-                                                  std::string_view body) {
+[[nodiscard]] inline std::optional<HttpError> failure_in(int status, Headers headers,
+                                                         std::string_view body) {
   detail::skip(body, detail::BYTE_ORDER_MARK);
   std::optional<HttpError> error =
       detail::is_success_status(status)
-          ? detail::failure_in_success(detail::trim(body.substr(0, MAX_SUCCESS_BODY_SIZE)))
+          ? detail::failure_in_success(status, headers.find("content-type").value_or(""), body)
           : detail::error_in(detail::trim(body.substr(0, MAX_ERROR_BODY_SIZE)));
   if (error) {
     error->status = status;
-    const Headers relayed = std::exchange(error->headers, Headers(headers));
+    const Headers relayed = std::exchange(error->headers, std::move(headers));
     for (const auto& [name, value] : relayed) error->headers.add(name, value);
   }
   return error;

@@ -35,6 +35,8 @@ enum class Field : std::uint8_t {
   data,         ///< A GraphQL result, or more of a JSON-RPC error.
   result,       ///< A JSON-RPC result.
   content,      ///< The parts of an MCP result.
+  result_type,  ///< Says whether an MCP result is the final one.
+  path,         ///< Where in a GraphQL result an error arose.
   payload,      ///< What a success returns.
   identity,     ///< The id of a stored object, or of the request.
   name,         ///< Of a stored object, or of the error.
@@ -67,7 +69,6 @@ inline constexpr FieldName FIELD_NAMES[] = {
     {"parameters", Field::wrapper}, {"errordata", Field::wrapper}, {"response", Field::wrapper},
     {"causedby", Field::wrapper}, {"violations", Field::wrapper}, {"promptfeedback", Field::wrapper},
     {"errordetail", Field::wrapper},
-    
     {"ok", Field::succeeded}, {"success", Field::succeeded}, {"successful", Field::succeeded},
     {"iserror", Field::failed},
     {"istransient", Field::retryable}, {"retryable", Field::retryable},
@@ -79,10 +80,13 @@ inline constexpr FieldName FIELD_NAMES[] = {
     {"data", Field::data}, {"result", Field::result}, {"content", Field::content},
     {"results", Field::payload}, {"items", Field::payload}, {"candidates", Field::payload},
     {"id", Field::identity}, {"sid", Field::identity}, {"uuid", Field::identity}, {"name", Field::name},
-    {"jsonrpc", Field::protocol},
+    {"jsonrpc", Field::protocol}, {"resulttype", Field::result_type}, {"path", Field::path},
     {"requestid", Field::bookkeeping}, {"traceid", Field::bookkeeping}, {"timestamp", Field::bookkeeping},
     {"meta", Field::bookkeeping}, {"messages", Field::bookkeeping}, {"correlationid", Field::bookkeeping},
     {"param", Field::bookkeeping}, {"sequencenumber", Field::bookkeeping}, {"logid", Field::bookkeeping},
+    {"needed", Field::bookkeeping}, {"provided", Field::bookkeeping}, {"warning", Field::bookkeeping},
+    {"responsemetadata", Field::bookkeeping}, {"responseid", Field::bookkeeping},
+    {"usagemetadata", Field::bookkeeping}, {"modelversion", Field::bookkeeping}, {"createtime", Field::bookkeeping},
 };
 // clang-format on
 

@@ -29,7 +29,14 @@ class EnvelopeReader {
 
   bool key(std::string_view name) {
     if (ignored_depth_ > 0) return true;
-    top().field = field_named(name);
+    const Field field = top().field = field_named(name);
+    if (depth_ == 1) {
+      signs_.data |= field == Field::data;
+      signs_.json_rpc |= field == Field::protocol;
+    } else if (depth_ == 3 && root_field() == Field::errors) {
+      signs_.data |= field == Field::path;
+      signs_.graphql_errors |= name == "message";
+    }
     if (top().place == Place::headers) header_name_ = clip(name, Envelope::MAX_CODE_SIZE);
     return true;
   }
@@ -53,6 +60,7 @@ class EnvelopeReader {
 
   bool scalar(JsonType type, std::string_view text) {
     if (depth_ == 0 || type == JsonType::null || text.empty()) return true;
+    signs_.data_content |= root_field() == Field::data;
     if (const Place place = top().place; ignored_depth_ > 0 || place == Place::data) {
       note_content();
     } else if (place == Place::headers) {
@@ -60,7 +68,7 @@ class EnvelopeReader {
         envelope_.error().headers.add(header_name_, clip(text, 128));
       }
     } else if (place == Place::result) {
-      if (top().field == Field::failed && text == "true") signs_.declared_failure = true;
+      note_mcp_result(text);
       note_content();
     } else if (place == Place::content) {
       if (top().field == Field::message) envelope_.add_message(text);
@@ -130,7 +138,16 @@ class EnvelopeReader {
     if (field == Field::data || field == Field::result || field == Field::payload) {
       signs_.payload = true;
     }
-    if (field == Field::other || field == Field::content) signs_.unknown_members = true;
+    if (field == Field::other || field == Field::content || field == Field::path)
+      signs_.unknown_members = true;
+  }
+
+  void note_mcp_result(std::string_view text) {
+    const bool unfinished = top().field == Field::result_type && text == "input_required";
+    if (unfinished) envelope_.add_code(text, 0);
+    if (unfinished || (top().field == Field::failed && text == "true")) {
+      signs_.declared_failure = signs_.tool_error = true;
+    }
   }
 
   void note_signs(JsonType type, std::string_view text) {
@@ -139,13 +156,14 @@ class EnvelopeReader {
     if (top().place == Place::root) return note_root_signs(type, text, says_none);
     if (top().place == Place::wrapper) {
       // Only a direct member: deeper down, a wrapper's contents are the caller's data.
-      if (depth_ == 2 && field == Field::blocked) signs_.error = true;
+      if (depth_ == 2 && field == Field::blocked) signs_.error = signs_.model_response = true;
       return;
     }
     if (says_none) return;
     // A number under some unknown name is a measurement: {"error": {"absolute": 0.1}}.
     const bool names_fault =
-        type == JsonType::string || (type == JsonType::number && field != Field::other);
+        type == JsonType::string ||
+        (type == JsonType::number && field != Field::other && field != Field::path);
     if (root_field() == Field::error && names_fault) signs_.error = true;
     if (root_field() == Field::errors && type == JsonType::string) signs_.errors = true;
     if (root_field() == Field::data && !signs_.declared_failure) {
@@ -166,7 +184,8 @@ class EnvelopeReader {
         signs_.declared_failure |= text == "false";
         signs_.declared_success |= text == "true";
         break;
-      case Field::failed: signs_.declared_failure |= text == "true"; break;
+      case Field::failed:
+      case Field::result_type: note_mcp_result(text); break;
       case Field::kind:
         signs_.failed_status |= text == "error";
         signs_.model_response |= text == "response" || text.starts_with("chat.completion");

@@ -15,13 +15,8 @@ namespace deadletter {
 
 namespace detail {
 
-constexpr Classification meaning_of(const CodeRule& rule) noexcept {
-  return {.error_class = *rule.error_class, .outcome_unknown = rule.effect == Effect::unknown};
-}
-
-/// Lets words overrule what a number said. They can add doubt about the outcome, never remove it.
+/// Lets words overrule the class that a number gave.
 inline void apply(const Wording& wording, Classification& result) {
-  result.outcome_unknown = result.outcome_unknown || wording.outcome_unknown();
   if (wording.rule() == nullptr) return;
   result.error_class = *wording.rule()->error_class;
   // A quota that says when it renews is a rate limit.
@@ -46,8 +41,12 @@ inline int inner_code(const HttpError& error) {
   for (const std::string& code : error.other_codes) {
     if (tells(numeric_code(code))) return numeric_code(code);
   }
-  if (!is_success_status(error.status)) return 0;
-  const Words words{error.message};
+  return 0;
+}
+
+/// The status that a message quotes, as in "failed with status code 429", or 0.
+inline int quoted_status(std::string_view message) {
+  const Words words{message};
   for (const std::string_view label : {"code ", "status ", "http ", "error "}) {
     const double number = number_after(words.text(), label).value_or(0);
     if (number < 1000 && is_error_status(static_cast<int>(number))) return static_cast<int>(number);
@@ -102,27 +101,60 @@ inline void apply_headers(const HttpError& error, const Wording& wording, Date n
   }
 }
 
+inline unsigned signs_in_headers(const HttpError& error) {
+  unsigned signs = sign::none;
+  for (const auto& [name, value] : error.headers) {
+    if (iequals(name, "retry-after")) {
+      signs |= sign::retry_after;
+    } else if (is_one_of(name, {"x-amz-function-error", "idempotent-replayed"})) {
+      signs |= iequals(value, "false") ? sign::none : sign::work_began;
+    } else if (iequals(name, "link") &&
+               error.status != 400) {  // a 400 links there for a missing key
+      signs |= mentions_idempotency(value) ? sign::key_used : sign::none;
+    } else if (iequals(name, "server") && error.status == 503) {
+      signs |= match_phrases(value).signs & sign::broke_off;
+    } else if (const std::size_t at = value.find("error=");  // RFC 9209
+               iequals(name, "proxy-status") && at != npos) {
+      signs |= match_phrases("proxy status " + value.substr(at + 6)).signs;
+    }
+  }
+  return signs;
+}
+
+/// Asks PROOFS. `inner` is the status or JSON-RPC code that the body reports, or 0.
+inline bool was_turned_away(const HttpError& error, int inner, const Wording& wording) {
+  using Source = HttpError::Source;
+  const unsigned facts = wording.code_signs() | signs_in_headers(error) |
+                         (error.output_began ? sign::work_began : sign::none);
+  const unsigned signs = facts | wording.message_signs();
+  if (error.source == Source::tool) return proves_refusal(Channel::tool, 0, signs);
+  if (!is_success_status(error.status)) return proves_refusal(Channel::http, error.status, signs);
+  if (error.source == Source::json_rpc || inner < 0) {
+    return proves_refusal(Channel::json_rpc, inner, signs);
+  }
+  if (inner != 0) return proves_refusal(Channel::http, inner, signs);
+  if (error.source == Source::graphql) return proves_refusal(Channel::graphql, 0, signs);
+  // Prose under a 2xx can add doubt, and only a code can remove it.
+  return proves_refusal(Channel::service, 0, facts | (signs & (sign::mishap | sign::key_used)));
+}
+
 inline Classification classify_with_evidence(const HttpError& error, Date now) {
   // A 200 says nothing about the failure inside it, and proxies wrap any failure in a 500.
   const bool in_success = is_success_status(error.status);
   const int inner = in_success || error.status == 500 ? inner_code(error) : 0;
-  const int status = inner == 0 ? error.status : inner;
-  const CodeRule& rule = inner < 0 ? rule_for(inner, JSON_RPC_RULES) : rule_for_status(status);
-  const Wording wording = wording_of(error, inner < 0 ? scope::of(rule) : scope::of(status));
+  const int relayed = inner == 0 && in_success ? quoted_status(error.message) : inner;
+  const int status = relayed == 0 ? error.status : relayed;
+  const CodeRule& rule =
+      status < 0 ? rule_for(status, JSON_RPC_RULES) : rule_for(status, HTTP_STATUS_RULES);
+  const Wording wording = wording_of(error, status < 0 ? scope::of(rule) : scope::of(status));
 
-  Classification result = meaning_of(rule);
-  result.wait = retry_after(error.headers, now);
+  Classification result{.error_class = *rule.error_class,
+                        .wait = retry_after(error.headers, now),
+                        .outcome_unknown = !was_turned_away(error, inner, wording)};
   if (!result.wait) result.wait = error.wait;
-  if (!result.wait) {
-    result.wait = wait_in_prose(clip(error.message, MAX_EVIDENCE_SIZE), now);
-  }
+  if (!result.wait) result.wait = wait_in_prose(clip(error.message, MAX_EVIDENCE_SIZE), now);
   apply(wording, result);
   apply_headers(error, wording, now, result);
-
-  if (in_success) {
-    result.outcome_unknown = error.output_began || may_have_taken_effect(result.error_class);
-  }
-  if (error.status == 500) result.outcome_unknown = true;
   return result;
 }
 
@@ -131,8 +163,9 @@ inline Classification classify_with_evidence(const HttpError& error, Date now) {
 /// `now` turns a date in the response into a wait.
 [[nodiscard]] inline Classification classify(const HttpError& error, TimePoint now) {
   if (error.code.empty() && error.message.empty() && error.headers.empty() && !error.wait &&
-      error.other_codes.empty()) {
-    return detail::meaning_of(detail::rule_for_status(error.status));
+      error.other_codes.empty() && !error.output_began) {
+    const detail::StatusMeaning meaning = detail::meaning_of_status(error.status);
+    return {.error_class = *meaning.error_class, .outcome_unknown = meaning.outcome_unknown};
   }
   return detail::classify_with_evidence(error,
                                         detail::server_time(error.headers, detail::to_date(now)));

@@ -11,14 +11,15 @@ namespace deadletter {
 
 namespace detail {
 
-inline Classification classify_rpc(const CodeRule& rule, unsigned scope, std::string_view message,
-                                   TimePoint now) {
-  Classification result = meaning_of(rule);
+inline Classification classify_rpc(Channel channel, int code, const CodeRule& rule, unsigned scope,
+                                   std::string_view message, TimePoint now) {
+  Classification result{.error_class = *rule.error_class};
   if (result.error_class == error_class::refused) return result;  // a cancellation is final
   result.wait = wait_in_prose(clip(message, MAX_EVIDENCE_SIZE), to_date(now));
   Wording wording{scope};
   wording.read_message(message);
   apply(wording, result);
+  result.outcome_unknown = !proves_refusal(channel, code, wording.message_signs());
   return result;
 }
 
@@ -29,7 +30,8 @@ inline Classification classify_rpc(const CodeRule& rule, unsigned scope, std::st
   const detail::CodeRule& rule = detail::rule_for(error.code, detail::GRPC_RULES);
   const unsigned overturned_as =
       *rule.error_class == error_class::transient ? scope::gateway : scope::of(rule);
-  Classification result = detail::classify_rpc(rule, overturned_as, error.message, now);
+  Classification result = detail::classify_rpc(detail::Channel::grpc, error.code, rule,
+                                               overturned_as, error.message, now);
   if (const auto pushback = error.trailers.find("grpc-retry-pushback-ms")) {
     // gRFC A6: a negative or unreadable pushback forbids a retry.
     const std::optional<double> wait = detail::parse_number(*pushback);
@@ -41,7 +43,8 @@ inline Classification classify_rpc(const CodeRule& rule, unsigned scope, std::st
 
 [[nodiscard]] inline Classification classify(const JsonRpcError& error, TimePoint now) {
   const detail::CodeRule& rule = detail::rule_for(error.code, detail::JSON_RPC_RULES);
-  return detail::classify_rpc(rule, detail::scope::of(rule), error.message, now);
+  return detail::classify_rpc(detail::Channel::json_rpc, error.code, rule, detail::scope::of(rule),
+                              error.message, now);
 }
 
 }  // namespace deadletter

@@ -1,6 +1,7 @@
 #pragma once
 
-// Finds the rule in WORDING_RULES that best explains an error's codes and message.
+// Reads an error's codes and message: which of WORDING_RULES best explains them, and which of the
+// signs in SIGN_WORDING they show.
 
 #include <deadletter/decision/classify/wording_rules.hpp>
 #include <deadletter/decision/classify/words.hpp>
@@ -23,33 +24,34 @@ constexpr bool starts_with_phrase(std::string_view words, std::string_view phras
   return gap == npos || words.find(phrase.substr(gap + 2)) <= max_gap;
 }
 
+struct Matches {
+  /// The earliest rule in scope, if any.
+  const WordingRule* rule = nullptr;
+  unsigned signs = sign::none;
+};
+
 /// The phrases, hashed by their first letters, so that each word tries only a few.
 class PhraseIndex {
  public:
   PhraseIndex() {
-    for (const WordingRule& rule : WORDING_RULES) {
-      for (std::string_view rest = rule.phrases; !rest.empty();) {
-        const std::string_view phrase = take_until(rest, '|');
-        buckets_[bucket(phrase)].push_back({phrase.substr(0, phrase.find(" *")), phrase, &rule});
-      }
-    }
+    for (const SignWording& wording : SIGN_WORDING) add(wording.phrases, {.signs = wording.sign});
+    for (const WordingRule& rule : WORDING_RULES) add(rule.phrases, {.rule = &rule});
   }
 
-  /// The earliest rule in scope that matches anywhere in `words`.
-  [[nodiscard]] const WordingRule* best_rule(std::string_view words,
-                                             unsigned status) const noexcept {
-    const WordingRule* best = nullptr;
-    for (; words.size() >= KEY_SIZE; words.remove_prefix(1)) {
-      for (const auto& [start, phrase, rule] : buckets_[bucket(words)]) {
-        if (best != nullptr && rule >= best) break;
-        const bool in_scope = status == scope::no_status || (rule->scope & status) != 0;
-        const bool may_match =
-            start.size() <= words.size() && words[start.size() - 1] == start.back();
-        if (in_scope && may_match && starts_with_phrase(words, phrase)) best = rule;
+  [[nodiscard]] Matches match(std::string_view words, unsigned status) const noexcept {
+    Matches found;
+    for (bool at_start = true; words.size() >= KEY_SIZE; words.remove_prefix(1), at_start = false) {
+      for (const auto& [start, phrase, anchored, meaning] : buckets_[bucket(words)]) {
+        if (start.size() > words.size() || words[start.size() - 1] != start.back()) continue;
+        if ((anchored && !at_start) || !starts_with_phrase(words, phrase)) continue;
+        found.signs |= meaning.signs;
+        const WordingRule* const rule = meaning.rule;
+        if (rule == nullptr || (found.rule != nullptr && rule >= found.rule)) continue;
+        if (status == scope::no_status || (rule->scope & status) != 0) found.rule = rule;
       }
       take_while(words, [](char c) { return c != ' '; });
     }
-    return best;
+    return found;
   }
 
  private:
@@ -59,8 +61,18 @@ class PhraseIndex {
   struct Entry {
     std::string_view start;  // the phrase up to its gap
     std::string_view phrase;
-    const WordingRule* rule;
+    bool anchored;
+    Matches meaning;
   };
+
+  void add(std::string_view phrases, Matches meaning) {
+    while (!phrases.empty()) {
+      std::string_view phrase = take_until(phrases, '|');
+      const bool anchored = skip(phrase, "^");
+      buckets_[bucket(phrase)].push_back(
+          {phrase.substr(0, phrase.find(" *")), phrase, anchored, meaning});
+    }
+  }
 
   static constexpr std::size_t bucket(std::string_view text) noexcept {
     std::size_t hash = 0;
@@ -90,6 +102,22 @@ constexpr bool asks_for_more_than_the_limit(std::string_view words) noexcept {
   return limit > 0 && requested > limit;
 }
 
+/// Even in a quotation or a URL, which are no evidence of anything else.
+constexpr bool mentions_idempotency(std::string_view text) noexcept {
+  return text.find("dempoten") != npos || text.find("DEMPOTEN") != npos;
+}
+
+inline Matches match_phrases(std::string_view text, unsigned status = scope::no_status) {
+  static const PhraseIndex index;
+  static constexpr WordingRule oversized{Strength::decisive, &error_class::invalid_request, 0, ""};
+  if (text.empty()) return {};
+  const Words words{text};
+  Matches found = index.match(words.text(), status);
+  if (asks_for_more_than_the_limit(words.text())) found.rule = &oversized;
+  if (mentions_idempotency(text)) found.signs |= sign::key_used;
+  return found;
+}
+
 /// Weighs an error's texts. Give it the innermost code first and the message last.
 class Wording {
  public:
@@ -97,34 +125,29 @@ class Wording {
 
   /// A code is no accident of wording, so what it would say under a 500 it says under any 5xx.
   void read_code(std::string_view code) {
-    read(code, scope_ == scope::gateway ? scope_ | scope::server : scope_);
+    code_signs_ |= read(code, scope_ == scope::gateway ? scope_ | scope::server : scope_);
   }
-  void read_message(std::string_view message) { read(message, scope_); }
+  void read_message(std::string_view message) { message_signs_ |= read(message, scope_); }
 
   /// Null if no rule matched.
   [[nodiscard]] const WordingRule* rule() const noexcept { return best_; }
-  [[nodiscard]] bool outcome_unknown() const noexcept { return outcome_unknown_; }
   [[nodiscard]] bool is_at_least(Strength strength) const noexcept {
     return best_ != nullptr && best_->strength <= strength;
   }
+  [[nodiscard]] unsigned code_signs() const noexcept { return code_signs_; }
+  [[nodiscard]] unsigned message_signs() const noexcept { return message_signs_; }
 
  private:
-  void read(std::string_view text, unsigned status) {
-    static const PhraseIndex index;
-    static constexpr WordingRule oversized{Strength::decisive, &error_class::invalid_request, 0,
-                                           ""};
-    if (text.empty()) return;
-    const Words words{text};
-    const WordingRule* rule = asks_for_more_than_the_limit(words.text())
-                                  ? &oversized
-                                  : index.best_rule(words.text(), status);
+  unsigned read(std::string_view text, unsigned status) {
+    const auto [rule, signs] = match_phrases(text, status);
     if (rule != nullptr && (best_ == nullptr || rule->strength < best_->strength)) best_ = rule;
-    if (rule != nullptr && rule->effect == Effect::unknown) outcome_unknown_ = true;
+    return signs;
   }
 
   unsigned scope_;
   const WordingRule* best_ = nullptr;
-  bool outcome_unknown_ = false;
+  unsigned code_signs_ = sign::none;
+  unsigned message_signs_ = sign::none;
 };
 
 }  // namespace deadletter::detail

@@ -67,7 +67,6 @@ struct WordingRule {
   const ErrorClass* error_class;
   unsigned scope;
   std::string_view phrases;
-  Effect effect = Effect::none;
 };
 
 // clang-format off
@@ -111,15 +110,13 @@ inline constexpr WordingRule WORDING_RULES[] = {
     // The first attempt is still running.
     {Strength::decisive, &error_class::transient, scope::rejected | scope::throttled,
      "idempotency key in use|idempoten * in progress|idempoten * outstanding|"
-     "outstanding * idempoten|in progress * idempoten|idempoten * being processed",
-     Effect::unknown},
+     "outstanding * idempoten|in progress * idempoten|idempoten * being processed"},
     {Strength::decisive, &error_class::transient, scope::conflict,
      "being deleted|being terminated"},
 
     {Strength::specific, &error_class::transient, scope::any & ~scope::throttled,
      "connection reset|connection termination|connection closed|socket hang up|econnreset|"
-     "broken pipe|reset before headers",
-     Effect::unknown},
+     "broken pipe|reset before headers|reply cut short"},
     {Strength::specific, &error_class::transient, scope::any & ~scope::unpaid,
      "overloaded|over capacity|at capacity|capacity exceeded|no capacity|server busy|"
      "server is busy|system busy|system is busy|high demand|temporarily unavailable|"
@@ -199,8 +196,7 @@ inline constexpr WordingRule WORDING_RULES[] = {
      "unauthorized|not authorized|forbidden|access denied|permission denied|permission error|"
      "request denied|authentication|no permission|have permission|eacces"},
     {Strength::vague, &error_class::transient, scope::gateway,
-     "timeout|timed out|etimedout|took too long|deadline exceeded",
-     Effect::unknown},
+     "timeout|timed out|etimedout|took too long|deadline exceeded"},
     {Strength::vague, &error_class::transient, scope::no_status,
      "internal|server error|api error|backend error|fatal error|unavailable|bad gateway|"
      "something went wrong|econnrefused|connection refused|temporar"},

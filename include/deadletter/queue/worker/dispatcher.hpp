@@ -177,14 +177,16 @@ class Dispatcher {
       return false;
     }
     std::vector<store::Ref> refs;
-    for (const store::Row& row : store_.read({.state = State::done,
-                                              .due_by = clock_.reading - options_.keep_done,
-                                              .limit = PAGE_SIZE})) {
-      refs.push_back(row.ref);
+    for (const State state : {State::done, State::discarded}) {
+      for (const store::Row& row : store_.read({.state = state,
+                                                .due_by = clock_.reading - options_.keep_done,
+                                                .limit = PAGE_SIZE})) {
+        refs.push_back(row.ref);
+      }
     }
     store_.erase(refs);
     if (refs.size() < PAGE_SIZE) next_prune_ = now + PRUNE_INTERVAL;
-    return refs.size() == PAGE_SIZE;
+    return refs.size() >= PAGE_SIZE;
   }
 
   Store& store_;

@@ -39,6 +39,9 @@ struct WorkerOptions {
   /// How long after a worker dies its calls are taken up by another. It renews while a handler
   /// runs.
   Milliseconds lease = std::chrono::seconds{30};
+  /// The handler's own limit on a request, if it has one. A keyed call that is in doubt is sent
+  /// again only while its key has this long to live.
+  Milliseconds timeout{};
   /// How long a done call, and so the memory of its task id, is kept.
   Milliseconds keep_done = std::chrono::days{7};
   /// Empty turns the outage gate off.

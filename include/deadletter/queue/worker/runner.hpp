@@ -22,6 +22,7 @@ struct Runner {
   Handler handler;
   AnyDecider decider;
   decltype(WorkerOptions::repair) repair;
+  Milliseconds timeout;
 
   store::Change operator()(Job& job) const {
     const store::Row& row = job.row;
@@ -31,7 +32,8 @@ struct Runner {
     if (job.lease_lost()) return given_back(row);
     // Waiting past its due time, for the gate or for a free worker, is no fault of the call.
     attempts.hold(to_ms(now - row.due));
-    if (const std::optional<Reason> obstacle = attempts.obstacle(terms_of(row.call), now)) {
+    if (const std::optional<Reason> obstacle =
+            attempts.obstacle(terms_of(row.call, false, timeout), now)) {
       return parked(row, job.history, attempts.give_up(*obstacle), now);
     }
     if (job.gate && !job.admission) job.admission = job.gate->ask(job.gate_call(), began);
@@ -62,8 +64,8 @@ struct Runner {
     const SteadyTime ended = steady_now();
     const TimePoint now = job.clock.at(ended);
     const std::optional<TimePoint> key_first_used = attempts.key_first_used;
-    Decision decision =
-        attempts.fail(decider, std::move(error), terms_of(row.call, repair != nullptr), now);
+    Decision decision = attempts.fail(decider, std::move(error),
+                                      terms_of(row.call, repair != nullptr, timeout), now);
     if (job.gate) job.gate->failed(job.gate_call(), decision, ended);
     if (job.admission == Admission::probe) {
       hold_after_probe(decision, attempts, to_ms(ended - began));

@@ -28,28 +28,35 @@ inline constexpr std::string_view ROW_COLUMNS =
 
 /// Reads ROW_COLUMNS.
 inline store::Row read_row(Fields& row) {
-  return {.ref = {row.number(), row.number()},
-          .call = {.task_id = row.bytes(),
-                   .tool = row.bytes(),
-                   .arguments = {},
-                   .repeat = static_cast<Repeat>(row.number()),
-                   .idempotency_key = row.bytes(),
-                   .key_lifetime = Milliseconds{row.number()},
-                   .deadline = time_if_any(row.number())},
-          .state = static_cast<State>(row.number()),
-          .line = row.bytes(),
-          .due = from_stored(row.number()),
-          .queued_at = from_stored(row.number()),
-          .claimed_at = from_stored(row.number()),
-          .history = row.bytes(),
-          .shape = row.bytes()};
+  store::Row found{.ref = {row.number(), row.number()},
+                   .call = {.task_id = row.bytes(),
+                            .tool = row.bytes(),
+                            .arguments = {},
+                            .repeat = static_cast<Repeat>(row.number()),
+                            .idempotency_key = row.bytes(),
+                            .key_lifetime = Milliseconds{row.number()},
+                            .deadline = time_if_any(row.number())},
+                   .state = static_cast<State>(row.number()),
+                   .line = row.bytes(),
+                   .due = from_stored(row.number()),
+                   .queued_at = from_stored(row.number()),
+                   .claimed_at = from_stored(row.number()),
+                   .history = row.bytes(),
+                   .shape = row.bytes()};
+  if (found.state == State::dead && found.shape.empty()) found.state = State::discarded;
+  return found;
+}
+
+inline std::string is_in(State state) {
+  if (state < State::dead) return fmt::format("state = {}", static_cast<int>(state));
+  return state == State::dead ? "state = 3 AND length(shape) > 0"
+                              : "state = 3 AND length(shape) = 0";
 }
 
 inline std::vector<store::Row> read(Connection& db, const store::Query& query) {
   std::vector<Value> values{
       std::min<std::size_t>(query.limit, std::numeric_limits<std::int32_t>::max())};
-  std::string where =
-      query.state ? fmt::format("state = {}", static_cast<int>(*query.state)) : "1 = 1";
+  std::string where = query.state ? is_in(*query.state) : "1 = 1";
   const auto also = [&](bool wanted, std::string_view test, Value value,
                         std::string_view end = "") {
     if (!wanted) return;
@@ -67,7 +74,7 @@ inline std::vector<store::Row> read(Connection& db, const store::Query& query) {
   if (query.lease_lapsed) where += " AND lease_end <= now_ms()";
   // Always the order of the index that serves the query.
   std::string_view order = query.task_id.empty() ? "s.id" : "task_id";
-  if (query.due_by) order = "due";
+  if (query.due_by && query.state == State::done) order = "due";
   if (query.lease_lapsed) order = "lease_end";
 
   std::vector<store::Row> rows;
@@ -121,7 +128,7 @@ SELECT now_ms(), waiting.n, (SELECT count(*) FROM states WHERE state = 1),
   (SELECT count(*) FROM states WHERE state = 2), letters.n, (SELECT count(*) FROM alerts),
   waiting.oldest, letters.oldest
 FROM (SELECT count(*) AS n, min(queued_at) AS oldest FROM states WHERE state = 0) AS waiting,
-  (SELECT count(*) AS n, min(due) AS oldest FROM states WHERE state = 3) AS letters)";
+  (SELECT count(*) AS n, min(due) AS oldest FROM states WHERE state = 3 AND length(shape) > 0) AS letters)";
   Stats found;
   db.select(statement, {}, [&](Fields& row) {
     found = {from_stored(row.number()),

@@ -22,8 +22,8 @@ struct ColumnTypes {
 };
 
 /// `calls` holds what is large and seldom changes, `states` what is small and often does. A state
-/// is 0 queued, 1 running, 2 done or 3 dead. Times are Unix milliseconds, and a deadline of 0 is
-/// none.
+/// is 0 queued, 1 running, 2 done or 3 dead; a dead row with no shape has been discarded. Times are
+/// Unix milliseconds, and a deadline of 0 is none.
 inline std::string schema(const ColumnTypes& types) {
   return fmt::format(R"(
 CREATE TABLE calls (

@@ -14,6 +14,10 @@ if(way STREQUAL find_package)
   run(${CMAKE_COMMAND} -S ${source} -B ${work}/library ${options} --no-warn-unused-cli
     -DDEADLETTER_BUILD_TESTS=OFF -DDEADLETTER_BUILD_EXAMPLES=OFF)
   run(${CMAKE_COMMAND} --install ${work}/library --prefix ${work}/prefix)
+  foreach(hidden nothing PostgreSQL SQLite3 OpenSSL nlohmann_json)
+    run(${CMAKE_COMMAND} -S ${CMAKE_CURRENT_LIST_DIR}/consumer/components -B ${work}/without_${hidden}
+      -DCMAKE_CXX_COMPILER=${compiler} -Dhidden=${hidden})
+  endforeach()
 elseif(way STREQUAL fetch_content)
   file(COPY ${source}/CMakeLists.txt ${source}/.cmake ${source}/include DESTINATION ${work}/origin)
   set(source ${work}/origin)

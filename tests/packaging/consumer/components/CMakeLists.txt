@@ -1,0 +1,41 @@
+# Asks for every component while the package `hidden` is out of reach. Exactly those that need it
+# must be left out.
+cmake_minimum_required(VERSION 3.23)
+project(components LANGUAGES CXX)
+
+set(CMAKE_DISABLE_FIND_PACKAGE_${hidden} ON)
+set(response_needs nlohmann_json)
+set(sqs_needs nlohmann_json)
+set(queue_needs nlohmann_json OpenSSL)
+set(sqlite_needs ${queue_needs} SQLite3)
+set(postgres_needs ${queue_needs} PostgreSQL)
+set(components postgres sqlite queue sqs response)
+
+function(check_required component expected)
+  find_package(deadletter QUIET COMPONENTS ${component})
+  if((deadletter_FOUND AND NOT expected) OR (expected AND NOT deadletter_FOUND))
+    message(SEND_ERROR "Without ${hidden}, requiring ${component} should give FOUND ${expected}")
+  endif()
+endfunction()
+
+find_package(deadletter REQUIRED OPTIONAL_COMPONENTS ${components} no_such_component)
+
+foreach(component IN LISTS components)
+  # This machine may lack other packages too.
+  set(expected TRUE)
+  foreach(package IN LISTS ${component}_needs)
+    find_package(${package} QUIET)
+    if(NOT ${package}_FOUND)
+      set(expected FALSE)
+    endif()
+  endforeach()
+  set(has_target FALSE)
+  if(TARGET deadletter::${component})
+    set(has_target TRUE)
+  endif()
+  if(NOT deadletter_${component}_FOUND STREQUAL expected OR NOT has_target STREQUAL expected)
+    message(SEND_ERROR "Without ${hidden}, optional ${component} should have FOUND ${expected}")
+  endif()
+  check_required(${component} ${expected})
+endforeach()
+check_required(no_such_component FALSE)

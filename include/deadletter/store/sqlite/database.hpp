@@ -9,6 +9,8 @@
 #include <sqlite3.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
 #include <chrono>
 #include <condition_variable>
@@ -45,12 +47,17 @@ class Database final : public sql::Connection {
     db_.check(sqlite3_create_function(db_.get(), "now_ms", 0, SQLITE_UTF8, this, &now_ms, nullptr,
                                       nullptr));
     // Look before writing anything, so that someone else's file is left as it was.
-    const bool empty = is_empty();
-    if (empty && !options_.create) throw StoreError{path + ": not a deadletter database", false};
+    const Contents found = contents();
+    if (found == Contents::nothing && !options_.create) {
+      throw StoreError{path + ": not a deadletter database", false};
+    }
+    const std::int64_t version = scalar("PRAGMA user_version");
+    if (found == Contents::ours || version != 0) sql::check_version(version, path);
     db_.script(
         "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cache_size = -16384; PRAGMA "
         "journal_size_limit = 67108864");
-    if (empty) create_schema();
+    use_write_ahead_log();
+    if (found != Contents::ours) make_ours();
     sql::check_version(scalar("PRAGMA user_version"), path);
     sqlite3_wal_hook(db_.get(), &on_commit, this);  // which turns automatic checkpoints off
   }
@@ -103,12 +110,15 @@ class Database final : public sql::Connection {
   }
 
  private:
+  enum class Contents : std::uint8_t { nothing, restored_dump, ours };
+
   static constexpr std::int64_t APPLICATION_ID = 0x444C5131;  // "DLQ1"
   static constexpr int CHECKPOINT_PAGES = 1000;
 
   /// Creates the file readable by its owner alone. SQLite gives its side files the same mode.
   static std::string ready_file(const std::string& path, bool create) {
     namespace fs = std::filesystem;
+    check_library(sqlite3_libversion_number());
     if (path == ":memory:") return path;
     if (path.empty()) throw StoreError{"the database's path is empty", false};
     std::error_code ignored;
@@ -126,32 +136,47 @@ class Database final : public sql::Connection {
     return fs::absolute(path).string();  // which SQLite cannot take for a URI
   }
 
-  /// Throws if the file holds another program's data.
-  bool is_empty() {
-    bool empty = false;
-    select("SELECT application_id, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id",
-           {}, [&](sql::Fields& row) {
-             const std::int64_t id = row.number();
-             empty = id == 0 && row.number() == 0;
-             if (!empty && id != APPLICATION_ID) {
-               throw StoreError{db_.path() + ": not a deadletter database", false};
-             }
-           });
-    return empty;
+  static std::string schema() {
+    return sql::schema(
+        {"INTEGER PRIMARY KEY", "INTEGER PRIMARY KEY AUTOINCREMENT", "INTEGER", "BLOB"});
   }
 
-  void create_schema() {
+  /// Throws if the file holds another program's data. A dump loses the marks in the header, so a
+  /// restored one is known by having every statement of our schema, word for word, and no other.
+  Contents contents() {
+    const std::string ours = schema();
+    Contents found = Contents::ours;
+    select(R"(
+SELECT (SELECT application_id FROM pragma_application_id), count(*),
+  sum(instr(CAST($1 AS TEXT), sql || ';') > 0) FROM sqlite_master WHERE name NOT GLOB 'sqlite_*')",
+           {ours}, [&](sql::Fields& row) {
+             const auto [id, objects, known] = std::array{row.number(), row.number(), row.number()};
+             if (id == APPLICATION_ID) return;
+             if (id != 0 || known != objects ||
+                 (known > 0 && known != std::ranges::count(ours, ';'))) {
+               throw StoreError{db_.path() + ": not a deadletter database", false};
+             }
+             found = objects == 0 ? Contents::nothing : Contents::restored_dump;
+           });
+    return found;
+  }
+
+  /// A copy of the file may have lost this mode. One that we cannot write to is read as it is.
+  void use_write_ahead_log() {
     // Changing the journal mode does not wait for a lock by itself.
     int code = SQLITE_OK;
     for (int tries = 0; (code = sqlite3_exec(db_.get(), "PRAGMA journal_mode = WAL", nullptr,
                                              nullptr, nullptr)) == SQLITE_BUSY;) {
       if (on_busy(this, tries++) == 0) break;
     }
-    db_.check(code);
+    if (code != SQLITE_READONLY) db_.check(code);
+  }
+
+  void make_ours() {
     sql::Transaction transaction{*this};
-    if (is_empty()) {
-      db_.script(sql::schema(
-          {"INTEGER PRIMARY KEY", "INTEGER PRIMARY KEY AUTOINCREMENT", "INTEGER", "BLOB"}));
+    const Contents found = contents();  // another process may have come first
+    if (found == Contents::nothing) db_.script(schema());
+    if (found != Contents::ours) {
       db_.script(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", APPLICATION_ID,
                              sql::SCHEMA_VERSION));
     }

@@ -19,6 +19,14 @@
 
 namespace deadletter::detail::sqlite {
 
+/// Takes the version of the library that is loaded, which may be older than its header.
+inline void check_library(int version) {
+  if (version >= 3'035'000) return;  // the first with RETURNING
+  throw StoreError{
+      fmt::format("SQLite 3.35 or later is needed, and this is 3.{}", version / 1000 % 1000),
+      false};
+}
+
 /// One open SQLite connection, with its prepared statements.
 class Handle {
  public:

@@ -2,27 +2,7 @@
 
 #include "tests/contract/fleet.hpp"
 #include "tests/postgres/commit_cutter.hpp"
-
-#include <cstdlib>
-
-namespace {
-
-namespace pg = dl::detail::postgres;
-
-std::string from_launcher(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing sets any
-  if (value == nullptr) {
-    throw std::runtime_error{"run these tests through tests/postgres/with-server"};
-  }
-  return value;
-}
-
-std::string url_of(std::string_view database,
-                   const std::string& port = from_launcher("SCRATCH_PG_PORT")) {
-  return fmt::format("postgresql://test:s3cret-pw@127.0.0.1:{}/{}", port, database);
-}
-
-}  // namespace
+#include "tests/postgres/server.hpp"
 
 std::string scratch_store(const TempDir& /*folder*/) {
   pg::script(pg::connect(url_of("postgres")).get(), "DROP SCHEMA IF EXISTS deadletter CASCADE");

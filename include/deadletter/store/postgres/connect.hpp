@@ -32,17 +32,19 @@ inline void check_url(const std::string& url) {
       false};
 }
 
-inline Link connect(const std::string& url) {
+/// `wanted` is the kind of server to pick from the URL's hosts, as target_session_attrs names it.
+inline Link connect(const std::string& url, const char* wanted = "any") {
   // The URL comes last, so it overrides these. They make a vanished server an error, not a hang.
-  constexpr std::array keys{"connect_timeout",
-                            "keepalives_idle",
-                            "keepalives_interval",
-                            "tcp_user_timeout",
-                            "fallback_application_name",
-                            "dbname",
-                            static_cast<const char*>(nullptr)};
-  const std::array values{
-      "10", "5", "2", "15000", "deadletter", url.c_str(), static_cast<const char*>(nullptr)};
+  // Both arrays end with a null.
+  constexpr std::array<const char*, 8> keys{"connect_timeout",
+                                            "keepalives_idle",
+                                            "keepalives_interval",
+                                            "tcp_user_timeout",
+                                            "fallback_application_name",
+                                            "target_session_attrs",
+                                            "dbname"};
+  const std::array<const char*, 8> values{"10",         "5",    "2",        "15000",
+                                          "deadletter", wanted, url.c_str()};
   Link link{PQconnectdbParams(keys.data(), values.data(), 1), &PQfinish};
   if (PQstatus(link.get()) != CONNECTION_OK) {
     std::string_view message = PQerrorMessage(link.get());
@@ -50,6 +52,15 @@ inline Link connect(const std::string& url) {
   }
   PQsetNoticeProcessor(link.get(), [](void*, const char*) {}, nullptr);
   return link;
+}
+
+/// Servers report this from version 14. An older one is found out by a write that fails.
+inline bool is_read_only(const PGconn* link) {
+  const auto is_on = [&](const char* name) {
+    const char* value = PQparameterStatus(link, name);
+    return value != nullptr && std::string_view{value} == "on";
+  };
+  return is_on("in_hot_standby") || is_on("default_transaction_read_only");
 }
 
 }  // namespace deadletter::detail::postgres

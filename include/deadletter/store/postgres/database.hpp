@@ -9,6 +9,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <chrono>
 #include <functional>
 #include <memory>
@@ -22,6 +23,8 @@ namespace deadletter {
 struct PostgresOptions {
   /// If false, a database without our schema is an error.
   bool create = true;
+  /// A server that is silent for this long during a statement is a temporary error.
+  Milliseconds reply_timeout = std::chrono::seconds{20};
 };
 
 namespace detail::postgres {
@@ -29,8 +32,10 @@ namespace detail::postgres {
 /// Our own connection: it makes the schema, reconnects, and listens.
 class Database final : public Session {
  public:
-  Database(std::string url, PostgresOptions options) : url_(std::move(url)) {
+  Database(std::string url, PostgresOptions options)
+      : url_(std::move(url)), timeout_(options.reply_timeout) {
     check_url(url_);
+    link_ = open("any");
     if (!has_schema()) {
       if (!options.create) {
         throw StoreError{"PostgreSQL: this database has no deadletter schema", false};
@@ -41,17 +46,18 @@ class Database final : public Session {
   }
 
   void begin() override {
-    script(connection(), "BEGIN ISOLATION LEVEL READ COMMITTED");
+    run(connection(), "BEGIN ISOLATION LEVEL READ COMMITTED");
     in_transaction_ = true;
   }
 
   void commit(bool announce) override {
-    script(connection(), announce ? std::string{NOTIFY} + "; COMMIT" : "COMMIT");
+    run(connection(), announce ? std::string{NOTIFY} + "; COMMIT" : "COMMIT");
     in_transaction_ = false;
   }
 
+  /// Closing rolls back, and also leaves a server that is paused or no longer the primary.
   void rollback() noexcept override {
-    PQclear(PQexec(link_.get(), "ROLLBACK"));
+    link_.reset();
     in_transaction_ = false;
   }
 
@@ -68,6 +74,7 @@ class Database final : public Session {
   }
 
  private:
+  static constexpr Milliseconds COUNT_TIMEOUT = std::chrono::minutes{10};
   // A queue's size swings faster than statistics follow, so the planner is left only index lookups.
   // The timeouts free the locks of a worker that freezes inside a transaction.
   static constexpr const char* SETTINGS = R"(
@@ -76,15 +83,31 @@ SET enable_hashjoin = off; SET enable_mergejoin = off; SET enable_material = off
 SET lock_timeout = '10s'; SET idle_in_transaction_session_timeout = '10s';
 SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off')";
 
-  /// Reconnects between transactions, never inside one.
+  void run(PGconn* link, const std::string& statements) const {
+    await_reply(link, PQsendQuery(link, statements.c_str()), timeout_);
+  }
+
+  Link open(const char* wanted) const {
+    Link link = connect(url_, wanted);
+    PQsetnonblocking(link.get(), 1);
+    run(link.get(), SETTINGS);
+    return link;
+  }
+
+  /// Reconnects between transactions, never inside one, and only to a server that takes writes.
   PGconn* connection() {
+    if (in_transaction_) return link_.get();
     // Two reads: a server that shuts down sends a last message before it closes.
-    const auto alive = [&] { return link_ && PQconsumeInput(link_.get()) != 0; };
-    if (!in_transaction_ && !(alive() && alive())) {  // NOLINT(misc-redundant-expression)
-      Link link = connect(url_);
-      script(link.get(), SETTINGS);
-      link_ = std::move(link);
-      prepared_.clear();
+    const auto alive = [&] { return PQconsumeInput(link_.get()) != 0; };
+    // NOLINTNEXTLINE(misc-redundant-expression)
+    if (PQtransactionStatus(link_.get()) != PQTRANS_IDLE || !alive() || !alive()) link_.reset();
+    try {
+      if (!link_ || is_read_only(link_.get())) {
+        link_ = open("read-write");
+        prepared_.clear();
+      }
+    } catch (const StoreError&) {
+      if (!link_) throw;  // otherwise the read-only server can still be read
     }
     return link_.get();
   }
@@ -94,47 +117,53 @@ SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('sync
     auto found = prepared_.find(statement);
     if (found == prepared_.end()) {
       const std::string name = "s" + std::to_string(prepared_.size());
-      checked(link, PQprepare(link, name.c_str(), statement.c_str(), parameters.count(),
-                              parameters.types()));
+      await_reply(link,
+                  PQsendPrepare(link, name.c_str(), statement.c_str(), parameters.count(),
+                                parameters.types()),
+                  timeout_);
       found = prepared_.emplace(statement, name).first;
     }
-    return checked(link, parameters.with_arrays([&](const char* const* values, const int* lengths,
-                                                    const int* formats) {
-      return PQexecPrepared(link, found->second.c_str(), parameters.count(), values, lengths,
-                            formats, 1);
-    }));
+    // Counting takes longer as the store grows, so it gets more time from a server that is awake.
+    const bool counts = statement.find("count(*)") != npos;
+    if (counts) run(link, "SELECT");
+    const int sent = parameters.with_arrays(
+        [&](const char* const* values, const int* lengths, const int* formats) {
+          return PQsendQueryPrepared(link, found->second.c_str(), parameters.count(), values,
+                                     lengths, formats, 1);
+        });
+    return await_reply(link, sent, counts ? (std::max)(timeout_, COUNT_TIMEOUT) : timeout_);
   }
 
   bool has_schema() {
     return scalar(
-               "SELECT count(*) FROM pg_tables WHERE schemaname = 'deadletter' AND tablename = "
+               "SELECT 1 FROM pg_tables WHERE schemaname = 'deadletter' AND tablename = "
                "'schema_version'") > 0;
   }
 
   void create_schema() {
     sql::Transaction transaction{*this};
-    script(connection(), "SELECT pg_advisory_xact_lock(hashtext('deadletter schema'))");
+    run(connection(), "SELECT pg_advisory_xact_lock(hashtext('deadletter schema'))");
     if (!has_schema()) {
       // IF NOT EXISTS would need the right to create schemas even where an administrator has made
       // ours.
-      if (scalar("SELECT count(*) FROM pg_namespace WHERE nspname = 'deadletter'") == 0) {
-        script(connection(), "CREATE SCHEMA deadletter");
+      if (scalar("SELECT 1 FROM pg_namespace WHERE nspname = 'deadletter'") == 0) {
+        run(connection(), "CREATE SCHEMA deadletter");
       }
       constexpr std::string_view key = "bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY";
-      script(connection(), sql::schema({key, key, "bigint", "bytea"}));
-      script(connection(), fmt::format(R"(
+      run(connection(), sql::schema({key, key, "bigint", "bytea"}));
+      run(connection(), fmt::format(R"(
 CREATE FUNCTION now_ms() RETURNS bigint LANGUAGE sql STABLE
   AS 'SELECT floor(date_part(''epoch'', statement_timestamp()) * 1000)::bigint';
 ALTER TABLE states SET (autovacuum_vacuum_scale_factor = 0.02);
 CREATE TABLE schema_version AS SELECT {}::bigint AS version)",
-                                       sql::SCHEMA_VERSION));
+                                    sql::SCHEMA_VERSION));
     }
     transaction.commit();
   }
 
   void listen(const std::stop_token& stop, const std::function<void()>& wake) const {
-    const Link link = connect(url_);
-    script(link.get(), "LISTEN deadletter");
+    const Link link = open("read-write");
+    run(link.get(), "LISTEN deadletter");
     wake();  // for anything queued while nobody listened
     for (pollfd socket{PQsocket(link.get()), POLLIN, 0}; !stop.stop_requested();) {
       {
@@ -148,6 +177,7 @@ CREATE TABLE schema_version AS SELECT {}::bigint AS version)",
   }
 
   std::string url_;
+  Milliseconds timeout_;
   Link link_{nullptr, &PQfinish};
   bool in_transaction_ = false;
   std::unordered_map<std::string, std::string> prepared_;

@@ -7,7 +7,9 @@
 
 #include <fmt/format.h>
 #include <libpq-fe.h>
+#include <poll.h>
 
+#include <chrono>
 #include <cstddef>
 #include <memory>
 #include <span>
@@ -45,6 +47,30 @@ inline Reply checked(PGconn* connection, PGresult* result) {
 
 inline Reply script(PGconn* connection, const std::string& statements) {
   return checked(connection, PQexec(connection, statements.c_str()));
+}
+
+/// Finishes what a PQsend function began on a non-blocking connection; `sent` is what it returned.
+/// libpq would wait for ever on a paused backend, because its kernel still answers keepalives.
+inline Reply await_reply(PGconn* link, int sent, Milliseconds timeout) {
+  using Clock = std::chrono::steady_clock;
+  if (sent == 0) return checked(link, nullptr);
+  Reply last{nullptr, &PQclear};
+  for (Clock::time_point heard = Clock::now();;) {
+    const bool sending = PQflush(link) == 1;
+    if (!sending && PQisBusy(link) == 0) {
+      PGresult* const next = PQgetResult(link);
+      if (next == nullptr) return last;
+      last = checked(link, next);
+      continue;
+    }
+    pollfd socket{PQsocket(link), static_cast<short>(sending ? POLLIN | POLLOUT : POLLIN), 0};
+    if (::poll(&socket, 1, 100) > 0) {
+      if (PQconsumeInput(link) == 0) return checked(link, nullptr);
+      heard = Clock::now();
+    } else if (to_ms(Clock::now() - heard) > timeout) {
+      throw StoreError{"PostgreSQL: the server has stopped answering", true};
+    }
+  }
 }
 
 /// The shared SQL in PostgreSQL's terms. A batch goes as one statement, with an array for each

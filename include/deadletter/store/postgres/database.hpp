@@ -75,6 +75,21 @@ class Database final : public Session {
 
  private:
   static constexpr Milliseconds COUNT_TIMEOUT = std::chrono::minutes{10};
+  static constexpr Milliseconds CHECK_INTERVAL = std::chrono::seconds{2};
+
+  // Release 0.1.0 could leave a queued state with no call. Nothing claims one, so it comes to the
+  // front of its line, and only the start of a line with one at its front is searched.
+  static constexpr const char* DELETE_ORPHANS = R"(
+WITH RECURSIVE heads AS (
+  (SELECT id, line FROM states WHERE state = 0 ORDER BY line, due, id LIMIT 1)
+  UNION ALL SELECT next.* FROM heads, LATERAL (SELECT id, line FROM states
+    WHERE state = 0 AND line > heads.line ORDER BY line, due, id LIMIT 1) AS next)
+DELETE FROM states WHERE id = ANY (ARRAY(
+  SELECT orphans.id FROM (SELECT * FROM heads LIMIT 256) AS head, LATERAL (SELECT id FROM states AS s
+    WHERE (SELECT id FROM calls WHERE id = head.id) IS NULL AND state = 0 AND line = head.line
+    ORDER BY due, id LIMIT 4096) AS orphans
+  WHERE (SELECT id FROM calls WHERE id = orphans.id) IS NULL)))";
+
   // A queue's size swings faster than statistics follow, so the planner is left only index lookups.
   // The timeouts free the locks of a worker that freezes inside a transaction.
   static constexpr const char* SETTINGS = R"(
@@ -163,16 +178,21 @@ CREATE TABLE schema_version AS SELECT {}::bigint AS version)",
 
   void listen(const std::stop_token& stop, const std::function<void()>& wake) const {
     const Link link = open("read-write");
-    run(link.get(), "LISTEN deadletter");
-    wake();  // for anything queued while nobody listened
-    for (pollfd socket{PQsocket(link.get()), POLLIN, 0}; !stop.stop_requested();) {
+    using Clock = std::chrono::steady_clock;
+    for (Clock::time_point next_check; !stop.stop_requested();) {
+      if (Clock::now() >= next_check) {
+        run(link.get(), DELETE_ORPHANS);
+        run(link.get(), "LISTEN deadletter");
+        next_check = Clock::now() + CHECK_INTERVAL;
+      }
+      while (PGnotify* news = PQnotifies(link.get())) PQfreemem(news);
+      wake();  // the first time, for anything queued while nobody listened
       {
+        pollfd socket{PQsocket(link.get()), POLLIN, 0};
         const std::stop_callback interrupt{stop, [&] { ::shutdown(socket.fd, SHUT_RD); }};
-        ::poll(&socket, 1, -1);
+        ::poll(&socket, 1, static_cast<int>(CHECK_INTERVAL.count()));
       }
       if (PQconsumeInput(link.get()) == 0) return;
-      while (PGnotify* news = PQnotifies(link.get())) PQfreemem(news);
-      wake();
     }
   }
 

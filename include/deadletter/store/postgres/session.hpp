@@ -115,6 +115,7 @@ class Session : public sql::Connection {
     std::string text{take_until(statement, '$')};
     while (!statement.empty()) text.append("b.c").append(take_until(statement, '$'));
     return sql::expand_marks(text, [&](std::string_view mark) {
+      if (skip(mark, "racing ")) return std::string{mark};  // only where writers can overlap
       return fmt::format("{} unnest({}) WITH ORDINALITY AS b ({}, n)", take_until(mark, ' '),
                          arrays, columns);
     });

@@ -39,12 +39,13 @@ inline std::size_t insert_chunk(Connection& db, std::span<const store::NewRow> r
                 call.deadline ? std::max<std::int64_t>(to_stored(*call.deadline), 1) : 0,
                 shape_in(row.alert), row.history});
   }
-  const std::size_t added = db.change(
+  constexpr std::string_view add_calls =
       "INSERT INTO calls (task_id, tool, digest, idempotency_key, repeat, key_lifetime, arguments, "
       "messages) "
-      "SELECT $1, $2, $3, $4, $5, $6, $7, $8 {FROM rows} WHERE true ON CONFLICT DO NOTHING",
-      calls);
-  if (added < rows.size()) {
+      "SELECT $1, $2, $3, $4, $5, $6, $7, $8 {FROM rows} WHERE true ON CONFLICT DO NOTHING";
+  std::size_t added = db.change(add_calls, calls);
+  // A call that was in the way may be deleted before its digest is compared, so try once more.
+  for (std::size_t more = 1; added < rows.size() && more > 0; added += more) {
     Batch digests;
     for (const store::NewRow& row : rows) digests.add({row.call->task_id, row.digest});
     const std::vector<bool> differs =
@@ -53,14 +54,16 @@ inline std::size_t insert_chunk(Connection& db, std::span<const store::NewRow> r
     const auto index =
         static_cast<std::size_t>(std::find(differs.begin(), differs.end(), true) - differs.begin());
     if (index < rows.size()) throw TaskConflict{offset + index, rows[index].call->task_id};
+    more = db.change(add_calls, calls);
   }
   if (added == 0) return 0;
   // Versions start from the time, so a reference to a deleted row cannot match one that reuses its
-  // id.
+  // id. ON CONFLICT alone would wait for a discard, and then give the deleted call a new state.
   db.change(
       "INSERT INTO states (id, version, state, line, due, queued_at, deadline, shape, history) "
       "SELECT id, now_ms() * 1024, $2, $3, now_ms(), now_ms(), $4, $5, $6 FROM calls {, rows} "
-      "WHERE task_id = $1 ON CONFLICT DO NOTHING",
+      "WHERE task_id = $1 {racing AND (SELECT id FROM states WHERE id = calls.id) IS NULL} "
+      "ON CONFLICT DO NOTHING",
       states);
   if (rows[0].alert) record_deaths(db, std::array{&*rows[0].alert});
   return added;

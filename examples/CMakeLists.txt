@@ -2,13 +2,13 @@ deadletter_program(agent_loop SOURCES agent_loop.cpp LINKS deadletter::deadlette
 deadletter_program(custom_classifier SOURCES custom_classifier.cpp LINKS deadletter::deadletter)
 deadletter_program(http_retry SOURCES http_retry.cpp
   LINKS deadletter::response CURL::libcurl CLI11::CLI11)
-deadletter_program(decide SOURCES decide.cpp LINKS deadletter::response CLI11::CLI11)
+deadletter_program(decide SOURCES tools/decide.cpp LINKS deadletter::response CLI11::CLI11)
 deadletter_program(charge_once SOURCES charge_once.cpp
   LINKS deadletter::sqlite CURL::libcurl PkgConfig::httplib)
 
 # Compiled once for both programs. It knows postgresql:// URLs only if libpq was found.
 if(TARGET SQLite::SQLite3 AND TARGET OpenSSL::Crypto AND TARGET nlohmann_json::nlohmann_json)
-  add_library(open_store STATIC support/open_store.cpp)
+  add_library(open_store STATIC tools/support/open_store.cpp)
   target_include_directories(open_store PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(open_store PUBLIC deadletter::sqlite)
   if(TARGET PostgreSQL::PostgreSQL)
@@ -16,8 +16,8 @@ if(TARGET SQLite::SQLite3 AND TARGET OpenSSL::Crypto AND TARGET nlohmann_json::n
     target_compile_definitions(open_store PRIVATE WITH_POSTGRES)
   endif()
 endif()
-deadletter_program(dlq SOURCES dlq/main.cpp LINKS open_store CLI11::CLI11)
-deadletter_program(tool_worker SOURCES tool_worker.cpp LINKS open_store CURL::libcurl CLI11::CLI11)
-deadletter_program(simulate SOURCES simulate/main.cpp LINKS deadletter::response CLI11::CLI11)
-deadletter_program(sqs_consumer SOURCES sqs_consumer/main.cpp
+deadletter_program(dlq SOURCES tools/dlq/main.cpp LINKS open_store CLI11::CLI11)
+deadletter_program(tool_worker SOURCES tools/tool_worker.cpp LINKS open_store CURL::libcurl CLI11::CLI11)
+deadletter_program(simulate SOURCES tools/simulate/main.cpp LINKS deadletter::response CLI11::CLI11)
+deadletter_program(sqs_consumer SOURCES tools/sqs_consumer/main.cpp
   LINKS aws_sdk deadletter::sqs open_store CURL::libcurl CLI11::CLI11)

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <deadletter/decision/format.hpp>
-#include <deadletter/decision/wait/durations.hpp>
+#include <deadletter/decision/parse.hpp>
 
 #include "examples/support/terminal.hpp"
 
@@ -20,7 +20,7 @@ namespace support {
 inline CLI::Option* add_duration(CLI::App& app, const std::string& name,
                                  deadletter::Milliseconds& value, const std::string& help) {
   const auto read = [&value, name](const std::string& text) {
-    const auto duration = deadletter::detail::parse_duration(text);
+    const auto duration = deadletter::parse_duration(text);
     if (!duration) {
       throw CLI::ValidationError{name,
                                  printable(text) + " is not a duration like 500ms, 30s or 6h"};

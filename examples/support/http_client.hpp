@@ -45,7 +45,7 @@ class HttpClient {
 
   explicit HttpClient(const std::string& url) {
     if (curl_url_set(url_.get(), CURLUPART_URL, url.c_str(), 0) != CURLUE_OK ||
-        !deadletter::detail::is_one_of(url_part(CURLUPART_SCHEME), {"http", "https"})) {
+        (url_part(CURLUPART_SCHEME) != "http" && url_part(CURLUPART_SCHEME) != "https")) {
       throw std::invalid_argument{"the URL must look like http://host/path or https://host/path"};
     }
     path_ = url_part(CURLUPART_PATH);
@@ -113,7 +113,6 @@ class HttpClient {
   /// Null if the reply can be taken for the tool's answer.
   static const char* why_suspect(long status, const deadletter::Headers& headers,
                                  const Exchange& exchange) {
-    using deadletter::detail::ifind;
     const Accept accept = exchange.request.accept;
     if (status >= 300) {
       return accept.redirect ? nullptr : "a redirect, not a result (see --accept)";
@@ -122,12 +121,10 @@ class HttpClient {
       return "the reply is over the limit of 64 MiB (see --accept)";
     }
     // Many frameworks label any text as HTML, so only a body that is markup counts.
-    std::string_view start = std::string_view{exchange.body}.substr(0, 512);
-    deadletter::detail::skip(start, deadletter::detail::BYTE_ORDER_MARK);
-    const bool html =
-        deadletter::detail::trim(start).starts_with('<') &&
-        (ifind(headers.find("content-type").value_or(""), "html") != start.npos ||
-         ifind(start, "<html") != start.npos || ifind(start, "<!doctype html") != start.npos);
+    const std::string start = lower_case(tidy(exchange.body).substr(0, 512));
+    const bool html = start.starts_with('<') &&
+                      (contains(lower_case(headers.find("content-type").value_or("")), "html") ||
+                       contains(start, "<html") || contains(start, "<!doctype html"));
     return html && !accept.html ? "an HTML page, not a result (see --accept)" : nullptr;
   }
 

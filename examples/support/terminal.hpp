@@ -1,5 +1,7 @@
 #pragma once
 
+#include "examples/support/text.hpp"
+
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
@@ -32,6 +34,17 @@ using Json = nlohmann::ordered_json;
 /// JSON in pure ASCII, which is safe on a terminal too. Invalid UTF-8 becomes U+FFFD.
 inline std::string to_text(const Json& json) {
   return json.dump(-1, ' ', true, Json::error_handler_t::replace);
+}
+
+inline bool is_json(std::string_view text) {
+  // The parser takes a NUL for the end of the text.
+  return text.find('\0') == std::string_view::npos && nlohmann::json::accept(text);
+}
+
+/// At most `width` characters, for a message or a table's last column.
+inline std::string shortened(std::string_view text, std::size_t width = 80) {
+  std::string start = fmt::format("{:.{}}", printable(text), width);
+  return start.size() < text.size() ? start + "..." : start;
 }
 
 /// A JSON string.

@@ -2,13 +2,14 @@
 
 // The Decision layer: classify a failure, then retry, back off or dead-letter. Needs fmt.
 
-#include <deadletter/decision/attempts.hpp>
 #include <deadletter/decision/backoff.hpp>
 #include <deadletter/decision/classifier.hpp>
-#include <deadletter/decision/errors.hpp>
 #include <deadletter/decision/format.hpp>
-#include <deadletter/decision/outage_gate.hpp>
+#include <deadletter/decision/parse.hpp>
 #include <deadletter/decision/repeat.hpp>
-#include <deadletter/decision/retry.hpp>
 #include <deadletter/decision/retry_decider.hpp>
+#include <deadletter/errors/errors.hpp>
+#include <deadletter/loop/attempts.hpp>
+#include <deadletter/loop/outage_gate.hpp>
+#include <deadletter/loop/retry.hpp>
 #include <deadletter/policy.hpp>

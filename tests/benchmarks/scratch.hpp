@@ -2,7 +2,7 @@
 
 #include <deadletter/store/postgres.hpp>
 
-#include "examples/support/open_store.hpp"
+#include "examples/tools/support/open_store.hpp"
 #include "tests/benchmarks/inputs.hpp"
 #include "tests/support/process.hpp"
 

@@ -105,8 +105,8 @@ TEST_CASE("every phrase is written as the matcher will see it") {
       CHECK(dl::detail::starts_with_phrase(dl::detail::Words{phrase}.text(), phrase));
     }
   };
-  for (const auto& rule : dl::detail::WORDING_RULES) check(rule.phrases);
-  for (const auto& wording : dl::detail::SIGN_WORDING) check(wording.phrases);
+  for (const auto& rule : dl::detail::wording_rules) check(rule.phrases);
+  for (const auto& wording : dl::detail::sign_wording) check(wording.phrases);
 }
 
 TEST_CASE("headers as evidence") {

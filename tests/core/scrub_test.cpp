@@ -124,7 +124,7 @@ TEST_CASE("only the value goes, however it is printed and encoded") {
   for (const std::string_view form : SECRET_FORMS) {
     for (const char* secret : {"Wv5mPq2r", "opensesame"}) {
       const std::string text = filled(form, secret);
-      CHECK(dl::scrub(text) == filled(form, dl::detail::MASK));
+      CHECK(dl::scrub(text) == filled(form, dl::detail::redacted));
       for (std::size_t encoding = 0; encoding < ENCODINGS; ++encoding) {
         const std::string masked = dl::scrub(encoded(text, encoding));
         CAPTURE(masked);
@@ -148,7 +148,7 @@ TEST_CASE("a value goes whole") {
                                                        {"got $", "2221000000000009"},
                                                        {"card $", "6205500000000000004"}};
   for (const auto& [form, secret] : table) {
-    CHECK(dl::scrub(filled(form, secret)) == filled(form, dl::detail::MASK));
+    CHECK(dl::scrub(filled(form, secret)) == filled(form, dl::detail::redacted));
   }
 }
 
@@ -198,7 +198,7 @@ TEST_CASE("no part of a secret survives a cut") {
     // A long first secret shrinks to a mask, which brings the edges of the window into the output.
     const std::size_t size = 300;
     const std::size_t edge =
-        size + (round % 8 < 2 ? 2 + random() % 2 * 2 : 0) * dl::detail::SCRUB_REACH;
+        size + (round % 8 < 2 ? 2 + random() % 2 * 2 : 0) * dl::detail::scrub_reach;
     const std::size_t start = edge - text.find(secret) % 200 - random() % 40;
     std::string all = edge > size ? "pwd=" + std::string(start - 5, 'x') : std::string(start, '.');
     all.append("\n").append(text).append("\n").append(round % 2 == 0 ? 20'000 : 0, '.');

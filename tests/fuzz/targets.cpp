@@ -3,8 +3,8 @@
 #include <deadletter/queue.hpp>
 #include <deadletter/sqs.hpp>
 
-#include "examples/support/call_json.hpp"
 #include "examples/support/terminal.hpp"
+#include "examples/tools/support/call_json.hpp"
 
 #include <cstdint>
 #include <cstdlib>
@@ -40,7 +40,7 @@ void responses(std::string_view text) {
     const std::optional<dl::HttpError> error = dl::failure_in(status, {}, text);
     expect(error || status == 200);
     if (!error) continue;
-    expect(error->message.size() <= dl::detail::MAX_EVIDENCE_SIZE);
+    expect(error->message.size() <= dl::detail::max_evidence_size);
     decide(*error);
   }
 }

@@ -1,4 +1,4 @@
-#include "examples/simulate/scenario.hpp"
+#include "examples/tools/simulate/scenario.hpp"
 #include "tests/support/catch.hpp"
 
 #include <map>

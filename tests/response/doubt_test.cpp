@@ -141,8 +141,8 @@ TEST_CASE("property: no text but a proof's own removes doubt") {
   const auto collect = [&](std::string_view rest) {
     while (!rest.empty()) phrases.emplace_back(detail::take_until(rest, '|'));
   };
-  for (const auto& rule : detail::WORDING_RULES) collect(rule.phrases);
-  for (const auto& wording : detail::SIGN_WORDING) collect(wording.phrases);
+  for (const auto& rule : detail::wording_rules) collect(rule.phrases);
+  for (const auto& wording : detail::sign_wording) collect(wording.phrases);
 
   std::mt19937 random{9};
   for (int i = 0; i < 3000; ++i) {

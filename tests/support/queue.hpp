@@ -2,7 +2,7 @@
 
 #include <deadletter/queue.hpp>
 
-#include "examples/support/open_store.hpp"
+#include "examples/tools/support/open_store.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/process.hpp"
 

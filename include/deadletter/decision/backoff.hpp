@@ -1,7 +1,7 @@
 #pragma once
 
 #include <deadletter/decision/time.hpp>
-#include <deadletter/policy/require.hpp>
+#include <deadletter/detail/require.hpp>
 
 #include <array>
 #include <chrono>

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <deadletter/decision/classification.hpp>
-#include <deadletter/decision/classify/http.hpp>
-#include <deadletter/decision/classify/rpc.hpp>
-#include <deadletter/decision/classify/transport.hpp>
-#include <deadletter/decision/errors.hpp>
+#include <deadletter/detail/classify/http.hpp>
+#include <deadletter/detail/classify/rpc.hpp>
+#include <deadletter/detail/classify/transport.hpp>
+#include <deadletter/errors/classification.hpp>
+#include <deadletter/errors/errors.hpp>
 
 #include <concepts>
 #include <optional>

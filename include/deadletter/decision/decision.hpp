@@ -2,10 +2,10 @@
 
 // What a decider is told, and what it answers.
 
-#include <deadletter/decision/errors.hpp>
 #include <deadletter/decision/repeat.hpp>
 #include <deadletter/decision/required.hpp>
 #include <deadletter/decision/time.hpp>
+#include <deadletter/errors/errors.hpp>
 #include <deadletter/policy/error_class.hpp>
 #include <deadletter/policy/reason.hpp>
 

@@ -4,8 +4,8 @@
 // specifiers.
 
 #include <deadletter/decision/decision.hpp>
-#include <deadletter/decision/describe.hpp>
-#include <deadletter/decision/errors.hpp>
+#include <deadletter/errors/describe.hpp>
+#include <deadletter/errors/errors.hpp>
 #include <deadletter/policy/attempt_and_age.hpp>
 
 #include <fmt/format.h>

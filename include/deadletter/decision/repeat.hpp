@@ -1,7 +1,7 @@
 #pragma once
 
 #include <deadletter/decision/time.hpp>
-#include <deadletter/policy/age.hpp>
+#include <deadletter/detail/age.hpp>
 
 #include <array>
 #include <chrono>
@@ -21,11 +21,11 @@ enum class Repeat : std::uint8_t {
 inline constexpr Milliseconds DEFAULT_KEY_LIFETIME = std::chrono::hours{24};
 
 namespace detail {
-inline constexpr std::array<std::string_view, 3> REPEAT_NAMES{"safe", "keyed", "unsafe"};
+inline constexpr std::array<std::string_view, 3> repeat_names{"safe", "keyed", "unsafe"};
 }  // namespace detail
 
 [[nodiscard]] constexpr std::string_view to_string(Repeat repeat) noexcept {
-  return detail::REPEAT_NAMES[static_cast<std::size_t>(repeat)];
+  return detail::repeat_names[static_cast<std::size_t>(repeat)];
 }
 
 /// A proposal to send a call again.

@@ -3,9 +3,9 @@
 #include <deadletter/decision/backoff.hpp>
 #include <deadletter/decision/classifier.hpp>
 #include <deadletter/decision/decision.hpp>
-#include <deadletter/decision/random.hpp>
 #include <deadletter/decision/repeat.hpp>
-#include <deadletter/policy/age.hpp>
+#include <deadletter/decision/seed.hpp>
+#include <deadletter/detail/age.hpp>
 #include <deadletter/policy/attempt_and_age.hpp>
 
 #include <concepts>

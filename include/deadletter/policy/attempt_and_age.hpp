@@ -1,10 +1,10 @@
 #pragma once
 
-#include <deadletter/policy/age.hpp>
+#include <deadletter/detail/age.hpp>
+#include <deadletter/detail/require.hpp>
 #include <deadletter/policy/error_class.hpp>
 #include <deadletter/policy/permanent_error_classes.hpp>
 #include <deadletter/policy/reason.hpp>
-#include <deadletter/policy/require.hpp>
 
 #include <chrono>
 #include <optional>

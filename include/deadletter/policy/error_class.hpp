@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deadletter/policy/require.hpp>
+#include <deadletter/detail/require.hpp>
 
 #include <array>
 #include <compare>
@@ -21,8 +21,8 @@ class ErrorClass {
                     "ErrorClass: a name must have 1 to 45 bytes");
     std::char_traits<char>::copy(name_.data(), name.data(), name.size());
     size_ = static_cast<std::uint8_t>(name.size());
-    for (std::size_t i = 0; i < BUILT_IN.size(); ++i) {
-      if (name == BUILT_IN[i]) bit_ = static_cast<std::uint16_t>(1U << i);
+    for (std::size_t i = 0; i < built_in_names.size(); ++i) {
+      if (name == built_in_names[i]) bit_ = static_cast<std::uint16_t>(1U << i);
     }
   }
 
@@ -40,7 +40,7 @@ class ErrorClass {
  private:
   friend class PermanentErrorClasses;
 
-  static constexpr std::array<std::string_view, 9> BUILT_IN{
+  static constexpr std::array<std::string_view, 9> built_in_names{
       "transient",  "rate_limited",     "disconnected",    "unknown", "invalid_request",
       "credential", "permanent_target", "quota_exhausted", "refused"};
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <deadletter/detail/require.hpp>
 #include <deadletter/policy/error_class.hpp>
-#include <deadletter/policy/require.hpp>
 
 #include <array>
 #include <concepts>

@@ -23,14 +23,14 @@ enum class Reason : std::uint8_t {
 };
 
 namespace detail {
-inline constexpr std::array<std::string_view, 11> REASON_NAMES{
+inline constexpr std::array<std::string_view, 11> reason_names{
     "retry",        "repair",   "permanent_error", "attempts_and_age",
     "do_not_retry", "deadline", "outcome_unknown", "cancelled",
     "crashed",      "outage",   "queue_limit"};
 }  // namespace detail
 
 [[nodiscard]] constexpr std::string_view to_string(Reason reason) noexcept {
-  return detail::REASON_NAMES[static_cast<std::size_t>(reason)];
+  return detail::reason_names[static_cast<std::size_t>(reason)];
 }
 
 }  // namespace deadletter

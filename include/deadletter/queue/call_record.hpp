@@ -1,7 +1,7 @@
 #pragma once
 
+#include <deadletter/detail/queue/line.hpp>
 #include <deadletter/queue/history.hpp>
-#include <deadletter/queue/line.hpp>
 #include <deadletter/queue/store.hpp>
 #include <deadletter/queue/tool_call.hpp>
 

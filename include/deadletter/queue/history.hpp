@@ -1,7 +1,7 @@
 #pragma once
 
-#include <deadletter/decision/attempts.hpp>
 #include <deadletter/decision/scrub.hpp>
+#include <deadletter/loop/attempts.hpp>
 #include <deadletter/queue/store.hpp>
 
 #include <nlohmann/json.hpp>
@@ -106,7 +106,7 @@ inline History decode(std::string_view encoded) try {
                   ErrorClass{bytes(all.at(8))},
                   all.at(9),
                   all.at(10)};
-  require(static_cast<std::size_t>(history.reason) < REASON_NAMES.size(), "unknown reason");
+  require(static_cast<std::size_t>(history.reason) < reason_names.size(), "unknown reason");
   for (const Json& item : all.at(6)) {
     history.attempts.errors.push_back({item.at(0), from_stored(item.at(1)),
                                        ErrorClass{bytes(item.at(2))}, bytes(item.at(3)),

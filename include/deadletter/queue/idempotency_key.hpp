@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deadletter/queue/canonical_json.hpp>
+#include <deadletter/detail/canonical_json.hpp>
 #include <deadletter/queue/tool_call.hpp>
 
 #include <fmt/format.h>

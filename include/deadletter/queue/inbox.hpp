@@ -1,10 +1,10 @@
 #pragma once
 
-#include <deadletter/decision/retry.hpp>
+#include <deadletter/detail/queue/transitions.hpp>
+#include <deadletter/loop/retry.hpp>
 #include <deadletter/queue/alert.hpp>
 #include <deadletter/queue/call_record.hpp>
 #include <deadletter/queue/store.hpp>
-#include <deadletter/queue/transitions.hpp>
 
 #include <chrono>
 #include <concepts>
@@ -110,7 +110,7 @@ class Inbox {
     // With new arguments, the other overload reads the payload itself.
     const std::optional<CallRecord> record =
         detail::find_record(*store_, task_id, !options.arguments);
-    return record ? replay({&*record, 1}, options)[0] : Verdict{NO_SUCH_CALL};
+    return record ? replay({&*record, 1}, options)[0] : Verdict{no_such_call};
   }
 
   /// Replays a page from `list` in one transaction, going on past refusals.
@@ -151,7 +151,7 @@ class Inbox {
   /// call's would.
   Verdict discard(std::string_view task_id, bool dry_run = false) const {
     const std::optional<CallRecord> record = detail::find_record(*store_, task_id, false);
-    return record ? discard({&*record, 1}, dry_run)[0] : Verdict{NO_SUCH_CALL};
+    return record ? discard({&*record, 1}, dry_run)[0] : Verdict{no_such_call};
   }
 
   [[nodiscard]] std::vector<Verdict> discard(std::span<const CallRecord> letters,
@@ -172,7 +172,7 @@ class Inbox {
     auto next_erased = erased.begin();
     for (std::size_t i = 0; i < letters.size(); ++i) {
       auto& next = letters[i].history.attempts.outcome_unknown ? next_written : next_erased;
-      if (verdicts[i] && !*next++) verdicts[i].refusal = LOST_RACE;
+      if (verdicts[i] && !*next++) verdicts[i].refusal = lost_race;
     }
     return verdicts;
   }
@@ -185,7 +185,7 @@ class Inbox {
   template <std::predicate<const Alert&> Sink>
   std::size_t deliver_alerts(Sink sink, Milliseconds lease = std::chrono::seconds{30}) const {
     for (std::size_t total = 0;;) {
-      const std::vector<Alert> alerts = store_->claim_alerts(ALERTS_PER_CLAIM, lease);
+      const std::vector<Alert> alerts = store_->claim_alerts(alerts_per_claim, lease);
       std::size_t delivered = 0;
       try {
         while (delivered < alerts.size() && sink(alerts[delivered])) ++delivered;
@@ -195,14 +195,14 @@ class Inbox {
       }
       store_->settle_alerts(alerts, delivered);
       total += delivered;
-      if (delivered < ALERTS_PER_CLAIM) return total;
+      if (delivered < alerts_per_claim) return total;
     }
   }
 
  private:
-  static constexpr std::size_t ALERTS_PER_CLAIM = 16;
-  static constexpr const char* NO_SUCH_CALL = "there is no such call";
-  static constexpr const char* LOST_RACE = "someone else has just replayed or discarded it";
+  static constexpr std::size_t alerts_per_claim = 16;
+  static constexpr const char* no_such_call = "there is no such call";
+  static constexpr const char* lost_race = "someone else has just replayed or discarded it";
 
   static Verdict check_is_letter(const CallRecord& record) {
     if (record.state == State::dead) return {};
@@ -226,7 +226,7 @@ class Inbox {
   static void note_races(std::vector<Verdict>& verdicts, const std::vector<bool>& written) {
     auto next = written.begin();
     for (Verdict& verdict : verdicts) {
-      if (verdict && !*next++) verdict.refusal = LOST_RACE;
+      if (verdict && !*next++) verdict.refusal = lost_race;
     }
   }
 

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <deadletter/decision/timer.hpp>
+#include <deadletter/detail/queue/transitions.hpp>
+#include <deadletter/loop/timer.hpp>
 #include <deadletter/queue/call_record.hpp>
 #include <deadletter/queue/store.hpp>
 #include <deadletter/queue/tool_call.hpp>
-#include <deadletter/queue/transitions.hpp>
 
 #include <algorithm>
 #include <chrono>
@@ -40,7 +40,7 @@ class Queue {
     const SteadyTimer timer;
     const TimePoint end = detail::later(timer.now(), timeout);
     for (Milliseconds pause{1}; timer.now() < end && !stop.stop_requested();
-         pause = std::min(pause * 2, MAX_POLL_PAUSE)) {
+         pause = std::min(pause * 2, max_poll_pause)) {
       const std::optional<CallRecord> record = detail::find_record(*store_, task_id, false);
       if (!record || record->state > State::running) break;
       SteadyTimer::sleep(std::min(pause, std::chrono::ceil<Milliseconds>(end - timer.now())), stop);
@@ -51,7 +51,7 @@ class Queue {
   [[nodiscard]] Stats stats() const { return store_->stats(); }
 
  private:
-  static constexpr Milliseconds MAX_POLL_PAUSE{25};
+  static constexpr Milliseconds max_poll_pause{25};
 
   Store* store_;
 };

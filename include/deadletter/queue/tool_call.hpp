@@ -1,10 +1,10 @@
 #pragma once
 
-#include <deadletter/decision/attempts.hpp>
 #include <deadletter/decision/repeat.hpp>
 #include <deadletter/decision/required.hpp>
 #include <deadletter/decision/time.hpp>
-#include <deadletter/policy/require.hpp>
+#include <deadletter/detail/require.hpp>
+#include <deadletter/loop/attempts.hpp>
 
 #include <cstddef>
 #include <optional>

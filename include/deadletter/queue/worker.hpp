@@ -1,11 +1,11 @@
 #pragma once
 
 #include <deadletter/decision/retry_decider.hpp>
-#include <deadletter/decision/timer.hpp>
+#include <deadletter/detail/worker/dispatcher.hpp>
+#include <deadletter/loop/timer.hpp>
 #include <deadletter/queue/inbox.hpp>
 #include <deadletter/queue/store.hpp>
-#include <deadletter/queue/worker/dispatcher.hpp>
-#include <deadletter/queue/worker/options.hpp>
+#include <deadletter/queue/worker_options.hpp>
 
 #include <chrono>
 #include <exception>
@@ -52,8 +52,8 @@ class Worker {
   void run_until_idle(const std::stop_token& stop = {}) { run(stop, true); }
 
  private:
-  static constexpr Milliseconds ALERT_POLL_INTERVAL{200};
-  static constexpr Milliseconds ALERT_RETRY_PAUSE = std::chrono::seconds{1};
+  static constexpr Milliseconds alert_poll_interval{200};
+  static constexpr Milliseconds alert_retry_pause = std::chrono::seconds{1};
 
   void run(const std::stop_token& stop, bool until_idle) {
     Store& store = *runner_.store;
@@ -62,7 +62,7 @@ class Worker {
         [&](const std::stop_token& done) { store.watch(done, [&] { dispatcher.wake(); }); }};
     const std::jthread messenger{[this](const std::stop_token& done) {
       while (options_.on_alert && !done.stop_requested()) {
-        SteadyTimer::sleep(deliver_alerts(done) ? ALERT_POLL_INTERVAL : ALERT_RETRY_PAUSE, done);
+        SteadyTimer::sleep(deliver_alerts(done) ? alert_poll_interval : alert_retry_pause, done);
       }
     }};
     dispatcher.run(stop, until_idle);

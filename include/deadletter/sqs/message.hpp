@@ -1,7 +1,7 @@
 #pragma once
 
-#include <deadletter/decision/attempts.hpp>
 #include <deadletter/decision/decision.hpp>
+#include <deadletter/loop/attempts.hpp>
 #include <deadletter/sqs/queue_settings.hpp>
 
 #include <chrono>

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <deadletter/decision/headers.hpp>
-#include <deadletter/decision/wait/durations.hpp>
-#include <deadletter/policy/require.hpp>
+#include <deadletter/detail/require.hpp>
+#include <deadletter/detail/wait/durations.hpp>
+#include <deadletter/errors/headers.hpp>
 
 #include <nlohmann/json.hpp>
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <deadletter/decision/attempts.hpp>
 #include <deadletter/decision/scrub.hpp>
+#include <deadletter/loop/attempts.hpp>
 #include <deadletter/sqs/message.hpp>
 #include <deadletter/sqs/queue_settings.hpp>
 

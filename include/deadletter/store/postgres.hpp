@@ -2,10 +2,10 @@
 
 // A store in the schema "deadletter" of a PostgreSQL database, for workers on many machines.
 
+#include <deadletter/detail/postgres/borrowed.hpp>
+#include <deadletter/detail/postgres/database.hpp>
+#include <deadletter/detail/sql/sql_store.hpp>
 #include <deadletter/queue.hpp>
-#include <deadletter/store/postgres/borrowed.hpp>
-#include <deadletter/store/postgres/database.hpp>
-#include <deadletter/store/sql/sql_store.hpp>
 
 #include <libpq-fe.h>
 

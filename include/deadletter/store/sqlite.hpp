@@ -2,9 +2,9 @@
 
 // A store in one SQLite file, which any number of processes on one machine may share.
 
+#include <deadletter/detail/sql/sql_store.hpp>
+#include <deadletter/detail/sqlite/database.hpp>
 #include <deadletter/queue.hpp>
-#include <deadletter/store/sql/sql_store.hpp>
-#include <deadletter/store/sqlite/database.hpp>
 
 #include <filesystem>
 #include <utility>

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <deadletter/queue/queue.hpp>
+
+#include "examples/tools/support/call_json.hpp"
+#include "examples/tools/support/json_lines.hpp"
+#include "examples/tools/support/open_store.hpp"
+
+#include <cstddef>
+#include <set>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace dlq {
+
+namespace dl = deadletter;
+
+/// One transaction at the end, so an interruption at any point stores nothing.
+inline int enqueue(const std::string& db, const std::string& file, bool json) {
+  constexpr std::size_t progress_step = 100'000;
+  std::vector<dl::ToolCall> calls;
+  std::vector<std::size_t> line_numbers;
+  std::set<std::string> unknown_fields;
+  const std::size_t bad =
+      support::for_each_json_line(file, [&](const support::JsonObject& line, std::size_t number) {
+        calls.push_back(support::call_in(line));
+        line_numbers.push_back(number);
+        for (const auto& member : line.members()) {
+          if (support::is_call_field(member.name) || !unknown_fields.insert(member.name).second) {
+            continue;
+          }
+          fmt::print(stderr, "line {}: warning: \"{}\" is not a field of a call, and is ignored\n",
+                     number, support::printable(member.name));
+        }
+        if (calls.size() % progress_step == 0) {
+          fmt::print(stderr, "checked {} calls\n", calls.size());
+        }
+      });
+  if (bad > 0) {
+    throw std::runtime_error{
+        fmt::format("{} bad line{}; nothing was stored", bad, bad == 1 ? "" : "s")};
+  }
+
+  try {
+    const std::size_t added = dl::Queue{*support::open_store(db, true)}.enqueue(calls);
+    if (json) {
+      fmt::print("{{\"enqueued\":{},\"already_there\":{}}}\n", added, calls.size() - added);
+    } else {
+      fmt::print("{} enqueued, {} already there\n", added, calls.size() - added);
+    }
+  } catch (const dl::TaskConflict& conflict) {
+    throw std::runtime_error{fmt::format("line {}: {}; nothing was stored",
+                                         line_numbers[conflict.index()], conflict.what())};
+  }
+  return 0;
+}
+
+}  // namespace dlq

@@ -1,0 +1,147 @@
+#pragma once
+
+#include <deadletter/queue/inbox.hpp>
+
+#include "examples/support/terminal.hpp"
+#include "examples/tools/dlq/stats.hpp"
+#include "examples/tools/support/timestamp.hpp"
+
+#include <string>
+#include <string_view>
+
+namespace dlq {
+
+/// Copies JSON onto one ASCII line. Going through a tree would round long numbers.
+inline std::string on_one_line(std::string_view json) {
+  std::string line;
+  bool in_string = false;
+  for (std::size_t i = 0, size = 1; i < json.size(); i += size) {
+    const auto is_plain = [&](std::size_t at) {
+      return static_cast<unsigned char>(json[at]) < 0x7F;
+    };
+    size = json[i] == '\\' ? 2 : 1;
+    if (!is_plain(i)) {
+      while (!is_plain(i + size)) ++size;
+      const std::string escaped = support::to_text(json.substr(i, size));
+      line.append(escaped, 1, escaped.size() - 2);
+    } else if (in_string || json[i] > ' ') {
+      line += json.substr(i, size);
+      in_string = in_string != (json[i] == '"');
+    }
+  }
+  return line;
+}
+
+/// One call, whole, with its credentials masked unless `reveal` is set.
+struct Show {
+  const dl::CallRecord& record;
+  /// What a replay would answer now.
+  dl::Verdict replay;
+  bool reveal;
+
+  [[nodiscard]] std::string masked(std::string_view text) const {
+    return reveal ? std::string{text} : dl::scrub(text);
+  }
+  [[nodiscard]] bool dead() const { return record.state == dl::State::dead; }
+
+  /// JSON text as a JSON value, and any other text as a string.
+  [[nodiscard]] std::string embedded(std::string_view payload) const {
+    const std::string text = masked(payload);
+    return support::is_json(text) ? on_one_line(support::tidy(text)) : support::to_text(text);
+  }
+
+  void print_json() const {
+    const auto& [call, state, history, result, shape, queued_at, time, ref] = record;
+    Json attempts = Json::array();
+    for (const dl::FailedAttempt& failure : history.attempts.errors) {
+      attempts.push_back({{"n", failure.n},
+                          {"time", support::timestamp(failure.time)},
+                          {"class", failure.error_class.name()},
+                          {"error", failure.error},
+                          {"outcome_unknown", failure.outcome_unknown}});
+    }
+    Json json{{"task_id", call.task_id},
+              {"tool", call.tool},
+              {"state", to_string(state)},
+              {"repeat", to_string(call.repeat.value)},
+              {"idempotency_key", call.idempotency_key},
+              {"queued_at", support::timestamp(queued_at)},
+              {"replays", history.replays},
+              {"attempts", attempts},
+              {"outcome_unknown", history.attempts.outcome_unknown},
+              {"dead_lettered_at", nullptr}};
+    if (dead()) {
+      json.update({{"dead_lettered_at", support::timestamp(time)},
+                   {"reason", to_string(history.reason)},
+                   {"class", history.error_class.name()},
+                   {"shape", shape},
+                   {"replay_safe", static_cast<bool>(replay)}});
+    }
+    std::string earlier;
+    for (const std::string& arguments : history.earlier_arguments) {
+      earlier.append(earlier.empty() ? "" : ",").append(embedded(arguments));
+    }
+    std::string text = support::to_text(json);
+    text.pop_back();
+    fmt::print(R"({},"arguments":{},"earlier_arguments":[{}],"messages":{},"result":{}}})"
+               "\n",
+               text, embedded(call.arguments), earlier,
+               call.messages.empty() ? "null" : embedded(call.messages),
+               state == dl::State::done ? embedded(result) : "null");
+  }
+
+  void print_for_people(dl::TimePoint now) const {
+    const auto& [call, state, history, result, shape, queued_at, time, ref] = record;
+    const auto field = [](std::string_view name, std::string_view text) {
+      fmt::print("{:<10} {}\n", name, support::printable(text));
+    };
+    const auto payload = [&](std::string_view name, std::string_view whole) {
+      // The end of a long turn is what led to the call.
+      constexpr std::size_t shown = 2000;
+      const std::string text = masked(whole);
+      if (text.size() <= shown) return field(name, text);
+      field(name,
+            fmt::format("{} ... {} ({} bytes; --json prints them all)", text.substr(0, shown / 4),
+                        text.substr(text.size() - shown * 3 / 4), text.size()));
+    };
+    field("Call", fmt::format("{} to {} ({})", call.task_id, call.tool, call.repeat.value));
+    if (dead()) {
+      field("State",
+            fmt::format("dead for {}: {} ({}), shape {}", dl::format_duration(age(time, now)),
+                        history.reason, history.error_class, shape));
+      field("Replay", replay ? replay_advice() : "NOT SAFE: " + replay.refusal);
+    } else {
+      field("State", to_string(state));
+    }
+    field("Key", call.idempotency_key);
+    payload("Arguments", call.arguments);
+    for (const std::string& arguments : history.earlier_arguments) payload("Earlier", arguments);
+    if (!call.messages.empty()) payload("Messages", call.messages);
+    if (state == dl::State::done) payload("Result", result);
+    if (!history.attempts.errors.empty()) print_attempts();
+  }
+
+  [[nodiscard]] std::string replay_advice() const {
+    if (record.call.repeat == dl::Repeat::safe) return "safe: the tool may be repeated";
+    if (!record.history.attempts.outcome_unknown) return "safe: no attempt took effect";
+    const dl::TimePoint expiry =
+        record.history.attempts.key_trusted_until(record.call.key_lifetime);
+    return "safe with the same arguments until " + support::timestamp(expiry) +
+           ", shortly before its key expires";
+  }
+
+  void print_attempts() const {
+    support::Table table{{"ATTEMPT", "TIME", "CLASS", "EFFECT", "ERROR"}};
+    int previous = 0;
+    for (const dl::FailedAttempt& failure : record.history.attempts.errors) {
+      if (std::exchange(previous, failure.n) + 1 != failure.n) table.add({"..."});
+      table.add({std::to_string(failure.n), support::timestamp(failure.time),
+                 fmt::to_string(failure.error_class), failure.outcome_unknown ? "unknown" : "none",
+                 failure.error});
+    }
+    fmt::print("\n");
+    table.print();
+  }
+};
+
+}  // namespace dlq

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <deadletter/detail/classify/proofs.hpp>
+#include <deadletter/errors/classification.hpp>
+#include <deadletter/errors/errors.hpp>
+
+#include <system_error>
+
+namespace deadletter {
+
+namespace detail {
+
+struct ErrnoRule {
+  std::errc condition;
+  const ErrorClass* error_class;
+};
+
+// clang-format off
+inline constexpr ErrnoRule errno_rules[] = {
+    {std::errc::connection_refused,             &error_class::transient},
+    {std::errc::address_not_available,          &error_class::transient},
+    {std::errc::too_many_files_open,            &error_class::transient},
+    {std::errc::device_or_resource_busy,        &error_class::transient},
+    {std::errc::host_unreachable,               &error_class::transient},
+    {std::errc::network_unreachable,            &error_class::transient},
+    {std::errc::network_down,                   &error_class::transient},
+    {std::errc::timed_out,                      &error_class::transient},
+    {std::errc::interrupted,                    &error_class::transient},
+    {std::errc::resource_unavailable_try_again, &error_class::transient},
+    {std::errc::not_enough_memory,              &error_class::transient},
+    {std::errc::no_buffer_space,                &error_class::transient},
+    {std::errc::no_space_on_device,             &error_class::transient},
+    {std::errc::connection_reset,               &error_class::disconnected},
+    {std::errc::connection_aborted,             &error_class::disconnected},
+    {std::errc::network_reset,                  &error_class::disconnected},
+    {std::errc::broken_pipe,                    &error_class::disconnected},
+    {std::errc::not_connected,                  &error_class::disconnected},
+    {std::errc::operation_canceled,             &error_class::refused},
+    {std::errc::permission_denied,              &error_class::credential},
+    {std::errc::operation_not_permitted,        &error_class::credential},
+    {std::errc::no_such_file_or_directory,      &error_class::permanent_target},
+    {std::errc::not_a_directory,                &error_class::permanent_target},
+    {std::errc::invalid_argument,               &error_class::invalid_request},
+    {std::errc::file_exists,                    &error_class::invalid_request},
+    {std::errc::is_a_directory,                 &error_class::invalid_request},
+    {std::errc::filename_too_long,              &error_class::invalid_request},
+    {std::errc::argument_list_too_long,         &error_class::invalid_request},
+    {std::errc::message_size,                   &error_class::invalid_request},
+    {std::errc::not_supported,                  &error_class::invalid_request},
+};
+// clang-format on
+
+}  // namespace detail
+
+[[nodiscard]] inline Classification classify(const std::error_code& error, TimePoint /*now*/) {
+  for (const auto& [condition, error_class] : detail::errno_rules) {
+    if (error != condition) continue;
+    return {.error_class = *error_class,
+            .outcome_unknown = !detail::proves_refusal(
+                detail::Channel::system, static_cast<int>(condition), detail::sign::none)};
+  }
+  return {};
+}
+
+[[nodiscard]] inline Classification classify(const TransportError& error, TimePoint /*now*/) {
+  switch (error.kind) {
+    case Transport::not_sent:
+      return {.error_class = error_class::transient, .outcome_unknown = false};
+    case Transport::timed_out: return {.error_class = error_class::transient};
+    case Transport::dropped: return {.error_class = error_class::disconnected};
+    case Transport::cancelled: return {.error_class = error_class::refused};
+  }
+  return {};
+}
+
+}  // namespace deadletter

@@ -1,0 +1,153 @@
+#pragma once
+
+// Reads an error's codes and message: which of wording_rules best explains them, and which of the
+// signs in sign_wording they show.
+
+#include <deadletter/detail/classify/wording_rules.hpp>
+#include <deadletter/detail/classify/words.hpp>
+#include <deadletter/detail/text.hpp>
+#include <deadletter/detail/wait/durations.hpp>
+
+#include <array>
+#include <cstddef>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+namespace deadletter::detail {
+
+/// Whether `words` starts with `phrase`.
+constexpr bool starts_with_phrase(std::string_view words, std::string_view phrase) noexcept {
+  constexpr std::size_t max_gap = 48;
+  const std::size_t gap = phrase.find(" *");
+  if (!skip(words, phrase.substr(0, gap))) return false;
+  return gap == npos || words.find(phrase.substr(gap + 2)) <= max_gap;
+}
+
+struct Matches {
+  /// The earliest rule in scope, if any.
+  const WordingRule* rule = nullptr;
+  unsigned signs = sign::none;
+};
+
+/// The phrases, hashed by their first letters, so that each word tries only a few.
+class PhraseIndex {
+ public:
+  PhraseIndex() {
+    for (const SignWording& wording : sign_wording) add(wording.phrases, {.signs = wording.sign});
+    for (const WordingRule& rule : wording_rules) add(rule.phrases, {.rule = &rule});
+  }
+
+  [[nodiscard]] Matches match(std::string_view words, unsigned status) const noexcept {
+    Matches found;
+    for (bool at_start = true; words.size() >= key_size; words.remove_prefix(1), at_start = false) {
+      for (const auto& [start, phrase, anchored, meaning] : buckets_[bucket(words)]) {
+        if (start.size() > words.size() || words[start.size() - 1] != start.back()) continue;
+        if ((anchored && !at_start) || !starts_with_phrase(words, phrase)) continue;
+        found.signs |= meaning.signs;
+        const WordingRule* const rule = meaning.rule;
+        if (rule == nullptr || (found.rule != nullptr && rule >= found.rule)) continue;
+        if (status == scope::no_status || (rule->scope & status) != 0) found.rule = rule;
+      }
+      take_while(words, [](char c) { return c != ' '; });
+    }
+    return found;
+  }
+
+ private:
+  static constexpr std::size_t key_size = 4;
+  static constexpr std::size_t bucket_count = 1024;
+
+  struct Entry {
+    std::string_view start;  // the phrase up to its gap
+    std::string_view phrase;
+    bool anchored;
+    Matches meaning;
+  };
+
+  void add(std::string_view phrases, Matches meaning) {
+    while (!phrases.empty()) {
+      std::string_view phrase = take_until(phrases, '|');
+      const bool anchored = skip(phrase, "^");
+      buckets_[bucket(phrase)].push_back(
+          {phrase.substr(0, phrase.find(" *")), phrase, anchored, meaning});
+    }
+  }
+
+  static constexpr std::size_t bucket(std::string_view text) noexcept {
+    std::size_t hash = 0;
+    for (std::size_t i = 0; i < key_size; ++i) {
+      hash = hash * 31 + static_cast<unsigned char>(text[i]);
+    }
+    return hash % bucket_count;
+  }
+
+  std::array<std::vector<Entry>, bucket_count> buckets_;
+};
+
+/// The number that follows the word `label`.
+constexpr std::optional<double> number_after(std::string_view words,
+                                             std::string_view label) noexcept {
+  for (std::size_t at = words.find(label); at != npos; at = words.find(label, at + 1)) {
+    std::string_view rest = words.substr(at + label.size());
+    if (const std::optional<double> number = take_number(rest)) return number;
+  }
+  return std::nullopt;
+}
+
+/// "Limit 7000, Requested 7895": one request is larger than the whole allowance.
+constexpr bool asks_for_more_than_the_limit(std::string_view words) noexcept {
+  const std::optional<double> requested = number_after(words, "requested ");
+  const double limit = requested ? number_after(words, "limit ").value_or(0) : 0;
+  return limit > 0 && requested > limit;
+}
+
+/// Even in a quotation or a URL, which are no evidence of anything else.
+constexpr bool mentions_idempotency(std::string_view text) noexcept {
+  return text.find("dempoten") != npos || text.find("DEMPOTEN") != npos;
+}
+
+inline Matches match_phrases(std::string_view text, unsigned status = scope::no_status) {
+  static const PhraseIndex index;
+  static constexpr WordingRule oversized{Strength::decisive, &error_class::invalid_request, 0, ""};
+  if (text.empty()) return {};
+  const Words words{text};
+  Matches found = index.match(words.text(), status);
+  if (asks_for_more_than_the_limit(words.text())) found.rule = &oversized;
+  if (mentions_idempotency(text)) found.signs |= sign::key_used;
+  return found;
+}
+
+/// Weighs an error's texts. Give it the innermost code first and the message last.
+class Wording {
+ public:
+  explicit Wording(unsigned scope) noexcept : scope_(scope) {}
+
+  /// A code is no accident of wording, so what it would say under a 500 it says under any 5xx.
+  void read_code(std::string_view code) {
+    code_signs_ |= read(code, scope_ == scope::gateway ? scope_ | scope::server : scope_);
+  }
+  void read_message(std::string_view message) { message_signs_ |= read(message, scope_); }
+
+  /// Null if no rule matched.
+  [[nodiscard]] const WordingRule* rule() const noexcept { return best_; }
+  [[nodiscard]] bool is_at_least(Strength strength) const noexcept {
+    return best_ != nullptr && best_->strength <= strength;
+  }
+  [[nodiscard]] unsigned code_signs() const noexcept { return code_signs_; }
+  [[nodiscard]] unsigned message_signs() const noexcept { return message_signs_; }
+
+ private:
+  unsigned read(std::string_view text, unsigned status) {
+    const auto [rule, signs] = match_phrases(text, status);
+    if (rule != nullptr && (best_ == nullptr || rule->strength < best_->strength)) best_ = rule;
+    return signs;
+  }
+
+  unsigned scope_;
+  const WordingRule* best_ = nullptr;
+  unsigned code_signs_ = sign::none;
+  unsigned message_signs_ = sign::none;
+};
+
+}  // namespace deadletter::detail

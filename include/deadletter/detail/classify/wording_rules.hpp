@@ -1,0 +1,216 @@
+#pragma once
+
+// What the words of a code or a message mean. To teach the library a new error, add a phrase.
+//
+// Phrases are separated by '|' and match from the start of a word, in text normalised by `Words`:
+// "throttl" matches "ThrottlingException". A trailing space ends the word, and '*' skips a few
+// words.
+//
+// The strongest match wins. Within a strength, a code beats the message, an inner code beats an
+// outer one, and an earlier line beats a later one. A rule overturns only the statuses in its
+// scope: "not found" in a 503 is more likely to describe the outage than the request.
+
+#include <deadletter/detail/classify/status_rules.hpp>
+#include <deadletter/policy/error_class.hpp>
+#include <deadletter/policy/permanent_error_classes.hpp>
+
+#include <cstdint>
+#include <string_view>
+
+namespace deadletter::detail {
+
+enum class Strength : std::uint8_t {
+  decisive,  ///< Names a cause that services file under a misleading code.
+  specific,  ///< Names the cause.
+  vague,     ///< Counts only when nothing names the cause.
+};
+
+/// Groups of statuses. A failure with no telling status, as in a 200, is in every rule's scope.
+namespace scope {
+inline constexpr unsigned no_status = 0;
+inline constexpr unsigned bad_request = 1U;  // 400, 422 and the rarer 4xx
+inline constexpr unsigned denied = 2U;       // 401, 403
+inline constexpr unsigned missing = 4U;      // 404, 410
+inline constexpr unsigned conflict = 8U;     // 409, 423, 424
+inline constexpr unsigned throttled = 16U;   // 429
+inline constexpr unsigned unpaid = 32U;      // 402
+inline constexpr unsigned server = 64U;      // 500
+inline constexpr unsigned gateway = 128U;    // 408 and the other 5xx
+inline constexpr unsigned rejected = bad_request | denied | conflict;
+inline constexpr unsigned client = rejected | missing | throttled;
+inline constexpr unsigned origin = client | server;
+inline constexpr unsigned any = origin | unpaid | gateway;
+
+constexpr unsigned of(int status) noexcept {
+  if (!is_error_status(status)) return no_status;
+  if (status == 401 || status == 403) return denied;
+  if (status == 404 || status == 410) return missing;
+  if (status == 409 || status == 423 || status == 424) return conflict;
+  if (status == 429) return throttled;
+  if (status == 402) return unpaid;
+  if (status == 500) return server;
+  return status > 500 || status == 408 ? gateway : bad_request;
+}
+
+/// An RPC code has the scope of the status that means the same. An internal error has none,
+/// because JSON-RPC servers report any exception as one.
+constexpr unsigned of(const CodeRule& rule) noexcept {
+  if (*rule.error_class == error_class::invalid_request) return bad_request;
+  if (*rule.error_class == error_class::rate_limited) return throttled;
+  if (*rule.error_class == error_class::credential) return denied;
+  return PERMANENT_ERROR_CLASSES.contains(*rule.error_class) ? missing : no_status;
+}
+}  // namespace scope
+
+struct WordingRule {
+  Strength strength;
+  const ErrorClass* error_class;
+  unsigned scope;
+  std::string_view phrases;
+};
+
+// clang-format off
+inline constexpr WordingRule wording_rules[] = {
+    // A validation message goes on to name the caller's own fields and values.
+    {Strength::decisive, &error_class::invalid_request, scope::bad_request,
+     "invalid value|invalid field|invalid enum|unknown parameter|unknown field|unknown name|"
+     "unrecognized request argument|unexpected token|input should be|input validation error|"
+     "must be a |must be an |must be positive|must be one of|must be between|must be greater|"
+     "must be less|must be at least"},
+    // No wait makes this request fit.
+    {Strength::decisive, &error_class::invalid_request, scope::any,
+     "request too large|entity too large|payload too large|context length|context window|"
+     "context size|context limit|maximum context|prompt is too long|prompt too long|"
+     "input is too long|input too long|maximum prompt length|message larger than max|"
+     "reduce your message size"},
+    // Someone must pay or raise a limit, even if it is called a rate limit.
+    {Strength::decisive, &error_class::quota_exhausted, scope::any,
+     "insufficient quota|insufficient credit|insufficient balance|insufficient account balance|"
+     "insufficient user quota|credit balance|balance is too low|balance is insufficient|"
+     "balance not enough|exhausted balance|out of credit|enough credit|"
+     "credits * depleted|depleted * credits|credits exceeded|credits * exhausted|"
+     "all available credits|usage credits|extra usage|credit limit|spend limit|spending limit|"
+     "spending cap|spend cap|budget exceeded|budget has been exceeded|exceeded budget|"
+     "billing limit|billing hard limit|billing cap|billing not active|billing * disabled|"
+     "billing * not enabled|enable billing|requires billing|billing error|maximum billing|"
+     "payment required|arrearage|in arrears|overdue|please recharge|storage quota|"
+     "exceeded current quota error|monthly * exceeded|monthly * reached|exceeded * monthly|"
+     "reached * monthly|usage cap exceeded|quota limit 0 |requests limit 0 |count limit 0 |"
+     "limit 0 requested|limit 0 used|"
+     "have no credits|has no credits|no credits left|limit * current month|limit * this month|"
+     "have any credits|purchase * credits|storage limit|余 额 不 足|欠 费"},
+    {Strength::decisive, &error_class::refused, scope::any & ~scope::throttled,
+     "content filter|content policy|content management policy|content moderation|"
+     "moderation blocked|requires moderation|was flagged|responsible ai|safety system|"
+     "safety filter|safety check|usage policy|usage policies|usage guidelines|policy violation|"
+     "prohibited content|inappropriate content|explicit content|sensitive content|unsafe content|"
+     "sensitive words|nsfw|data inspection failed|block reason|card declined|card was declined|"
+     "card error|generic decline|instrument declined|transaction refused|payment * declined|"
+     "user rejected|user declined|user denied|rejected by * user|object lock|legal hold"},
+    // The first attempt is still running.
+    {Strength::decisive, &error_class::transient, scope::rejected | scope::throttled,
+     "idempotency key in use|idempoten * in progress|idempoten * outstanding|"
+     "outstanding * idempoten|in progress * idempoten|idempoten * being processed"},
+    {Strength::decisive, &error_class::transient, scope::conflict,
+     "being deleted|being terminated"},
+
+    {Strength::specific, &error_class::transient, scope::any & ~scope::throttled,
+     "connection reset|connection termination|connection closed|socket hang up|econnreset|"
+     "broken pipe|reset before headers|reply cut short"},
+    {Strength::specific, &error_class::transient, scope::any & ~scope::unpaid,
+     "overloaded|over capacity|at capacity|capacity exceeded|no capacity|server busy|"
+     "server is busy|system busy|system is busy|high demand|temporarily unavailable|"
+     "model * loading|loading model|model not ready|under maintenance|deadlock|lock timeout|"
+     "unable to lock|database is locked"},
+    // Allowances that only a new billing period renews.
+    {Strength::specific, &error_class::quota_exhausted, scope::client,
+     "monthly * limit|monthly * quota|calls month|this month|plans * limit|plan limit|run out of|"
+     "ran out of|key limit exceeded|service quota exceeded|trial * expired|"
+     "subscription * expired|free tier * exhausted|insufficient space|"
+     "check your plan and billing|unpaid"},
+    {Strength::specific, &error_class::rate_limited, scope::any & ~scope::unpaid & ~scope::missing,
+     "rate limit|ratelimit|rate exceeded|throttl|too many * requests|too many calls|"
+     "too many * operations|too many attempts|too many concurrent|too quickly|too fast|"
+     "too frequent|slow down|slowdown|flood wait|flood control|abuse detection|banned until|"
+     "request limit|requests limit|call limit|query limit|daily limit|daily quota|"
+     "concurren * limit|throughput exceeded|request rate|requests per|calls per|allowed every|"
+     "resource exhausted|will be replenished"},
+    {Strength::specific, &error_class::rate_limited, scope::throttled | scope::denied,
+     "per second|per minute|per hour|per day|hourly"},
+    {Strength::specific, &error_class::credential, scope::any,
+     "invalid api key|incorrect api key|invalid x api key|api key * invalid|api key * not valid|"
+     "api key * expired|api key * revoked|api key * not found|missing api key|no api key|"
+     "invalid api token|invalid access token|invalid access key|authentication error|"
+     "bad credentials"},
+    {Strength::specific, &error_class::credential, scope::rejected | scope::missing,
+     "invalid auth|not authed|unauthenticated|not authenticated|authentication fail|login fail|"
+     "invalid credentials|invalid token|invalid grant|invalid client|invalid session|"
+     "expired token|token expired|token has expired|token is expired|token revoked|"
+     "access token * expired|access token * invalid|validating access token|session * expired|"
+     "missing scope|insufficient scope|insufficient permission|missing permission|"
+     "not enough rights|not allowed token|account inactive|account * suspended|"
+     "account * deactivated|organization * disabled|organization * restricted|"
+     "signature does not match|unrecognized client|location is not supported|unsupported country|"
+     "not available in your|"
+     "required scopes|no rights"},
+    {Strength::specific, &error_class::permanent_target, scope::rejected | scope::server,
+     "model not found|model * does not exist|model * not found|invalid model|unknown model|"
+     "not a valid model|model identifier is invalid|decommissioned|unknown tool|tool * not found|"
+     "method not found|no such bucket"},
+    {Strength::specific, &error_class::permanent_target, scope::rejected,
+     "blocked by the user|bot was kicked|user is deactivated|unsubscribed|inactive recipient|"
+     "is archived|was archived|resource not found|resource missing|chat not found|"
+     "channel not found|user not found|non existent"},
+    {Strength::specific, &error_class::transient, scope::rejected,
+     "in progress|still running|still processing|being processed|another process|try again later|"
+     "retry later|concurrent modification|concurrent update|concurrent request|"
+     "transaction conflict|conflict occurred|has been modified|was modified|operation aborted|"
+     "not ready|not yet available|request timeout"},
+    {Strength::specific, &error_class::invalid_request, scope::conflict | scope::server,
+     "already exist|already own|already taken|duplicate key|unique constraint|merge conflict|"
+     "is not supported|does not support|not declared in schema|unknown format|unsupported image|"
+     "invalid image|validation error|validation failed|invalid parameter|"
+     "is too large|too large to|is too long|is too big|exceeds the maximum|reduce the amount|"
+     "reduce the size|reduce the length|requires more * memory"},
+    {Strength::specific, &error_class::invalid_request, scope::denied,
+     "is not supported with|duplicate content|duplicate status|invalid parameter|"
+     "validation error"},
+
+    {Strength::vague, &error_class::quota_exhausted, scope::client,
+     "quota exceeded|quota exhausted|exceeded * quota|quota * exceeded|over quota|quota reached|"
+     "out of * quota|usage limit"},
+    {Strength::vague, &error_class::quota_exhausted, scope::rejected,
+     "upgrade your plan|please upgrade|add credits|more credits|top up"},
+    {Strength::vague, &error_class::credential, scope::denied,
+     "access denied|not authorized|permission denied|have permission"},
+    {Strength::vague, &error_class::rate_limited, scope::bad_request | scope::denied,
+     "try again in |try again after |retry after |retry in "},
+    {Strength::vague, &error_class::transient, scope::rejected,
+     "is transient"},
+    {Strength::vague, &error_class::rate_limited, scope::no_status,
+     "limit exceeded|limit reached"},
+    {Strength::vague, &error_class::permanent_target, scope::bad_request | scope::conflict,
+     "not found|does not exist|doesnt exist|not exist|no such|no longer exist|could not find|"
+     "could not resolve to|enoent"},
+    {Strength::vague, &error_class::credential, scope::bad_request,
+     "unauthorized|not authorized|forbidden|access denied|permission denied|permission error|"
+     "request denied|authentication|no permission|have permission|eacces"},
+    {Strength::vague, &error_class::transient, scope::gateway,
+     "timeout|timed out|etimedout|took too long|deadline exceeded"},
+    {Strength::vague, &error_class::transient, scope::no_status,
+     "internal|server error|api error|backend error|fatal error|unavailable|bad gateway|"
+     "something went wrong|econnrefused|connection refused|temporar"},
+    {Strength::vague, &error_class::refused, scope::no_status,
+     "cancelled|canceled|declined|restricted action|blocked"},
+    {Strength::vague, &error_class::invalid_request, scope::conflict,
+     "invalid|validation|malformed|bad request|bad user input|user errors|unprocessable|missing|"
+     "required|must |unsupported|not supported|not allowed|too long|too large|too many|"
+     "out of range|already|duplicate|exists|not empty|mismatch|precondition|conflict with|"
+     "conflicts with|syntax error|parse error|cannot query|unknown argument|expected|not in |"
+     "no text"},
+    {Strength::vague, &error_class::transient, scope::no_status,
+     "try again|please retry"},
+};
+// clang-format on
+
+}  // namespace deadletter::detail

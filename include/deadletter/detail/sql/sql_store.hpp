@@ -1,0 +1,95 @@
+#pragma once
+
+#include <deadletter/detail/sql/alerts.hpp>
+#include <deadletter/detail/sql/connection.hpp>
+#include <deadletter/detail/sql/reads.hpp>
+#include <deadletter/detail/sql/writes.hpp>
+#include <deadletter/queue/store.hpp>
+
+#include <algorithm>
+#include <concepts>
+#include <mutex>
+#include <span>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+namespace deadletter::detail::sql {
+
+/// A Store on one connection, which its threads take in turn.
+template <std::derived_from<Connection> Database>
+class SqlStore : public Store {
+ public:
+  template <class... Arguments>
+    requires std::constructible_from<Database, Arguments...>
+  explicit SqlStore(Arguments&&... arguments) : db_(std::forward<Arguments>(arguments)...) {}
+
+  std::size_t insert(std::span<const store::NewRow> rows) final {
+    return transact(!rows.empty(), [&] { return sql::insert(db_, rows); }, true);
+  }
+  std::vector<store::Row> claim(std::span<const store::Pick> picks, Milliseconds lease) final {
+    return transact(!picks.empty(), [&] { return sql::claim(db_, picks, lease); });
+  }
+  std::vector<bool> renew(std::span<const store::Ref> rows, Milliseconds lease) final {
+    return transact(!rows.empty(), [&] { return sql::renew(db_, rows, lease); });
+  }
+  std::vector<bool> write(std::span<const store::Change> changes) final {
+    return transact(
+        !changes.empty(), [&] { return sql::write(db_, changes); },
+        std::ranges::any_of(changes, &store::Change::afresh));
+  }
+  std::vector<bool> erase(std::span<const store::Ref> rows) final {
+    return transact(!rows.empty(), [&] { return sql::erase(db_, rows); });
+  }
+
+  std::vector<Alert> claim_alerts(std::size_t limit, Milliseconds lease) final {
+    return transact(true, [&] { return sql::claim_alerts(db_, limit, lease); });
+  }
+  void settle_alerts(std::span<const Alert> alerts, std::size_t delivered) final {
+    transact(!alerts.empty(), [&] { return sql::settle_alerts(db_, alerts, delivered), true; });
+  }
+  void mark_hold(const Alert& alert) final {
+    transact(true, [&] { return sql::mark_hold(db_, alert), true; });
+  }
+
+  TimePoint now() final {
+    const std::lock_guard lock{mutex_};
+    return from_stored(db_.scalar("SELECT now_ms()"));
+  }
+  std::vector<store::Row> read(const store::Query& query) final {
+    const std::lock_guard lock{mutex_};
+    return sql::read(db_, query);
+  }
+  store::Survey survey(std::string_view after, std::size_t lines) final {
+    const std::lock_guard lock{mutex_};
+    return sql::survey(db_, after, lines);
+  }
+  Stats stats() final {
+    const std::lock_guard lock{mutex_};
+    return sql::stats(db_);
+  }
+  std::vector<ShapeCount> shapes() final {
+    const std::lock_guard lock{mutex_};
+    return sql::shapes(db_);
+  }
+
+  void watch(const std::stop_token& stop, const std::function<void()>& wake) final {
+    db_.watch(stop, wake);
+  }
+
+ private:
+  template <std::invocable Work>
+  std::invoke_result_t<Work> transact(bool needed, Work work, bool announce = false) {
+    if (!needed) return {};
+    const std::lock_guard lock{mutex_};
+    Transaction transaction{db_};
+    auto result = work();
+    transaction.commit(announce);
+    return result;
+  }
+
+  std::mutex mutex_;
+  Database db_;
+};
+
+}  // namespace deadletter::detail::sql

@@ -1,0 +1,157 @@
+#pragma once
+
+#include <deadletter/decision/decision.hpp>
+#include <deadletter/decision/repeat.hpp>
+#include <deadletter/decision/retry_decider.hpp>
+#include <deadletter/decision/scrub.hpp>
+#include <deadletter/detail/age.hpp>
+#include <deadletter/errors/describe.hpp>
+
+#include <chrono>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace deadletter {
+
+/// What the caller knows about a call, and a failure cannot tell.
+struct CallTerms {
+  Required<Repeat> repeat;
+  Milliseconds key_lifetime = DEFAULT_KEY_LIFETIME;
+  /// No attempt starts after this.
+  std::optional<TimePoint> deadline{};
+  /// Whether the caller can ask for new arguments, once, after an `invalid_request`.
+  bool repair = false;
+  /// How long an attempt may take, if that is known. A resend must end before its key expires.
+  Milliseconds timeout{};
+};
+
+struct FailedAttempt {
+  /// Its place among all the call's failures, from 1.
+  int n = 0;
+  TimePoint time{};
+  ErrorClass error_class = error_class::unknown;
+  /// Scrubbed of credentials.
+  std::string error{};
+  bool outcome_unknown = false;
+};
+
+/// One call's history, for any loop: `start` before each attempt, `fail` after each failure.
+/// A plain value, so it can be copied, moved across threads and stored.
+struct Attempts {
+  /// The first errors often hold the cause, and the last ones the present state.
+  static constexpr std::size_t FIRST_ERRORS_KEPT = 5;
+  static constexpr std::size_t LAST_ERRORS_KEPT = 15;
+  static constexpr std::size_t MAX_ERROR_SIZE = 2048;
+
+  /// The failures that count towards the policy's limit.
+  int count = 0;
+  std::optional<TimePoint> first_seen{};
+  std::optional<TimePoint> key_first_used{};
+  /// Time since `first_seen` that does not count as age, because the call was not allowed to run.
+  Milliseconds held{};
+  bool repaired = false;
+  /// Some attempt may have taken effect.
+  bool outcome_unknown = false;
+  std::vector<FailedAttempt> errors{};
+
+  /// Notes that an attempt begins.
+  void start(TimePoint now = std::chrono::system_clock::now()) {
+    if (!first_seen) first_seen = now;
+    if (!key_first_used) key_first_used = now;
+  }
+
+  /// Notes time in which the call was not allowed to run.
+  void hold(Milliseconds duration) {
+    if (first_seen && duration.count() > 0) held += duration;
+  }
+
+  /// Notes a failure, and decides what follows it.
+  template <class E, Decider<E> D>
+  [[nodiscard]] Decision fail(const D& decider, E error, const CallTerms& terms,
+                              TimePoint now = std::chrono::system_clock::now()) {
+    start(now);
+    std::string text = describe(error);
+    const Decision decision = decider.decide(next_record(std::move(error), terms, now));
+    note({++count, now, decision.error_class, std::move(text), decision.outcome_unknown});
+    if (decision.reason == Reason::repair) {
+      repaired = true;
+      key_first_used.reset();  // new arguments need a new key
+    }
+    return decision;
+  }
+
+  /// What a decider needs to know about the next failure.
+  template <std::movable E>
+  [[nodiscard]] FailureRecord<E> next_record(E error, const CallTerms& terms, TimePoint now) const {
+    return {std::move(error),
+            count + 1,
+            detail::later(first_seen.value_or(now), held),
+            now,
+            terms.repeat,
+            terms.deadline,
+            terms.key_lifetime,
+            key_first_used,
+            outcome_unknown,
+            terms.repair && !repaired,
+            terms.timeout};
+  }
+
+  /// Adds a failure to the history without counting it or deciding anything.
+  void note(FailedAttempt failure) {
+    if (const int next = errors.empty() ? 1 : errors.back().n + 1; failure.n < next) {
+      failure.n = next;
+    }
+    failure.error = detail::scrubbed_clip(failure.error, MAX_ERROR_SIZE);
+    outcome_unknown = outcome_unknown || failure.outcome_unknown;
+    if (errors.size() >= FIRST_ERRORS_KEPT + LAST_ERRORS_KEPT) {
+      // The attempt that is in doubt stays, so that a refusal to replay can name it.
+      const auto oldest = errors.begin() + FIRST_ERRORS_KEPT;
+      errors.erase(&*oldest == in_doubt() ? oldest + 1 : oldest);
+    }
+    errors.push_back(std::move(failure));
+  }
+
+  /// The latest attempt that may have taken effect, or null.
+  [[nodiscard]] const FailedAttempt* in_doubt() const noexcept {
+    for (auto failure = errors.rbegin(); outcome_unknown && failure != errors.rend(); ++failure) {
+      if (failure->outcome_unknown) return &*failure;
+    }
+    return nullptr;
+  }
+
+  /// When a key that has been used stops protecting the call.
+  [[nodiscard]] TimePoint key_trusted_until(Milliseconds lifetime) const noexcept {
+    return detail::later(key_first_used.value_or(TimePoint{}),
+                         lifetime - detail::key_margin(lifetime));
+  }
+
+  /// The "never twice" rule for this call.
+  [[nodiscard]] bool may_send(const CallTerms& terms, TimePoint now,
+                              bool same_arguments = true) const {
+    const TimePoint first_used = key_first_used.value_or(now);
+    const Milliseconds key_age =
+        detail::key_age(first_used, errors.empty() ? first_used : errors.back().time, now,
+                        detail::later(now, terms.timeout), terms.key_lifetime);
+    return may_send_again(
+        {terms.repeat, outcome_unknown, same_arguments, key_age, terms.key_lifetime});
+  }
+
+  /// Why an attempt must not begin now, if it must not. Ask after any wait that may have run long.
+  [[nodiscard]] std::optional<Reason> obstacle(const CallTerms& terms, TimePoint now) const {
+    if (!may_send(terms, now)) return Reason::outcome_unknown;
+    if (terms.deadline && now > *terms.deadline) return Reason::deadline;
+    return std::nullopt;
+  }
+
+  /// The decision to park the call for a reason that no new failure brought.
+  [[nodiscard]] Decision give_up(Reason reason) const {
+    return {.reason = reason,
+            .error_class = errors.empty() ? error_class::unknown : errors.back().error_class,
+            .outcome_unknown = outcome_unknown};
+  }
+};
+
+}  // namespace deadletter

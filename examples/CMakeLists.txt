@@ -18,6 +18,6 @@ if(TARGET SQLite::SQLite3 AND TARGET OpenSSL::Crypto AND TARGET nlohmann_json::n
 endif()
 deadletter_program(dlq SOURCES tools/dlq/main.cpp LINKS open_store CLI11::CLI11)
 deadletter_program(tool_worker SOURCES tools/tool_worker.cpp LINKS open_store CURL::libcurl CLI11::CLI11)
-deadletter_program(simulate SOURCES tools/simulate/main.cpp LINKS deadletter::response CLI11::CLI11)
+deadletter_program(simulate SOURCES tools/simulate/main.cpp LINKS deadletter::sqlite CLI11::CLI11)
 deadletter_program(sqs_consumer SOURCES tools/sqs_consumer/main.cpp
   LINKS aws_sdk deadletter::sqs open_store CURL::libcurl CLI11::CLI11)

@@ -22,10 +22,10 @@ std::string ask_model_to_repair(std::string_view /*error*/) { return R"({"date":
 
 void run_call(std::string_view title, std::string arguments, const Tool& tool) {
   const dl::RetryDecider decider{dl::Seed{1}};  // seeded only to make this output repeatable
-  const dl::CallTerms terms{.repeat = dl::Repeat::keyed, .repair = true};
+  dl::Call call{{.repeat = dl::Repeat::keyed, .repair = true}, decider};
   const dl::TimePoint start = std::chrono::system_clock::now();
   dl::TimePoint now = start;
-  dl::Attempts attempts;
+
   const auto say = [&](int attempt, std::string_view what) {
     const auto elapsed = std::chrono::duration_cast<dl::Milliseconds>(now - start);
     fmt::print("  {:>7}  attempt {:<3} {}\n", dl::format_duration(elapsed), attempt, what);
@@ -33,22 +33,20 @@ void run_call(std::string_view title, std::string arguments, const Tool& tool) {
 
   fmt::print("{}\n", title);
   while (true) {
-    attempts.start(now);
-    const Reply error = tool(attempts.count + 1, arguments);
-    if (!error) return say(attempts.count + 1, "succeeded");
-
-    const dl::Decision decision = attempts.fail(decider, *error, terms, now);
-    if (attempts.count <= 5 || decision.action == dl::Action::dead_letter) {
-      say(attempts.count, fmt::format("{} -> {}", dl::describe(*error), decision));
+    const dl::Step step = call.next(now);
+    if (step.park) return;  // a real agent parks the call here
+    if (step.wait) {
+      now += *step.wait;  // and waits here
+      continue;
     }
-    switch (decision.action) {
-      case dl::Action::retry:
-        if (decision.reason == dl::Reason::repair) {
-          arguments = ask_model_to_repair(dl::describe(*error));
-        }
-        break;
-      case dl::Action::backoff: now += decision.delay; break;  // a real agent waits here
-      case dl::Action::dead_letter: return;                    // and here it parks the call
+    if (step.repair) arguments = ask_model_to_repair(call.attempts().last_error());
+
+    const int attempt = call.attempts().count + 1;
+    const Reply error = tool(attempt, arguments);
+    if (!error) return call.succeeded(now), say(attempt, "succeeded");
+    const dl::Decision decision = call.failed(*error, now);
+    if (attempt <= 5 || decision.action == dl::Action::dead_letter) {
+      say(attempt, fmt::format("{} -> {}", dl::describe(*error), decision));
     }
   }
 }

@@ -32,7 +32,7 @@ function(deadletter_tests folder)
       add_dependencies(${folder}_tests ${arg_NEEDS})
     endif()
     add_test(NAME ${folder} COMMAND ${arg_LAUNCHER} $<TARGET_FILE:${folder}_tests>)
-    set_tests_properties(${folder} PROPERTIES TIMEOUT 600 LABELS ${folder} SKIP_RETURN_CODE 77)
+    set_tests_properties(${folder} PROPERTIES LABELS ${folder} SKIP_RETURN_CODE 77)
   endif()
 endfunction()
 
@@ -41,20 +41,26 @@ deadletter_tests(response LINKS deadletter::response)
 deadletter_tests(sqs_rules LINKS deadletter::sqs)
 deadletter_tests(examples LINKS deadletter::response PkgConfig::httplib NEEDS decide http_retry simulate dlq tool_worker)
 
-deadletter_tests(gate LINKS deadletter::deadletter)
+deadletter_tests(simulation LINKS deadletter::sqlite)
+if(TARGET simulation_tests) # which run for weeks of virtual time
+  target_compile_options(simulation_tests PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang>:-O1>)
+endif()
 deadletter_tests(queue LINKS open_store)
 deadletter_tests(never_twice LINKS open_store CURL::libcurl PkgConfig::httplib)
 
-# What every store must do. Each store's tests link it, and supply a scratch store.
+# What every store must do (contract/), and what the programs must do on it (fleet/).
 if(TARGET dlq AND TARGET tool_worker AND TARGET PkgConfig::httplib)
-  file(GLOB sources CONFIGURE_DEPENDS contract/*_test.cpp)
-  add_library(store_contract OBJECT ${sources})
-  target_include_directories(store_contract PRIVATE ${PROJECT_SOURCE_DIR})
-  target_link_libraries(store_contract PUBLIC test_main open_store PkgConfig::httplib)
-  build_quickly(store_contract)
+  foreach(suite contract fleet)
+    file(GLOB sources CONFIGURE_DEPENDS ${suite}/*_test.cpp)
+    add_library(store_${suite} OBJECT ${sources})
+    target_include_directories(store_${suite} PRIVATE ${PROJECT_SOURCE_DIR})
+    target_link_libraries(store_${suite} PUBLIC test_main deadletter::queue)
+    build_quickly(store_${suite})
+  endforeach()
+  target_link_libraries(store_fleet PUBLIC open_store PkgConfig::httplib)
 endif()
-deadletter_tests(sqlite LINKS store_contract NEEDS dlq tool_worker)
-deadletter_tests(postgres LINKS store_contract deadletter::postgres NEEDS dlq tool_worker
+deadletter_tests(sqlite LINKS store_contract store_fleet NEEDS dlq tool_worker)
+deadletter_tests(postgres LINKS store_contract store_fleet deadletter::postgres NEEDS dlq tool_worker
   LAUNCHER ${CMAKE_CURRENT_SOURCE_DIR}/postgres/with-server)
 
 deadletter_tests(sqs LINKS open_store PkgConfig::httplib NEEDS sqs_consumer

@@ -36,6 +36,8 @@ struct Post {
   /// Polled while the request runs; true abandons it.
   std::function<bool()> abandon{};
   Accept accept{};
+  /// If given, it receives the headers of a success.
+  deadletter::Headers* reply_headers = nullptr;
 };
 
 /// POSTs JSON with libcurl, exactly once per call. Use one client per thread.
@@ -87,6 +89,7 @@ class HttpClient {
     if (const char* why = why_suspect(status, fields, exchange)) {
       return deadletter::ToolError{.message = fmt::format("HTTP {}: {}", status, why)};
     }
+    if (request.reply_headers != nullptr) *request.reply_headers = fields;
     return std::move(exchange.body);
   }
 

@@ -51,11 +51,19 @@ void log_trouble(std::string_view message) {
   log(fmt::format("{}; trying again", message));
 }
 
+void log_failure(const dl::ToolCall& call, const dl::Attempts& attempts,
+                 const dl::Decision& decision) {
+  const bool slowed = attempts.age_slowed && decision.action != dl::Action::dead_letter;
+  log(fmt::format("{} to {}, attempt {}: {} -> {}{}", call.task_id, call.tool, attempts.count,
+                  support::shortened(attempts.last_error(), 200), decision,
+                  slowed ? "; its age is slowed, because the tool looks down" : ""));
+}
+
 dl::Outcome send(const Settings& settings, const dl::Delivery& call) {
   thread_local support::HttpClient client{settings.url};
   return support::post_call(
       client, {call.tool, call.arguments, call.idempotency_key, settings.timeout, call.lease_lost,
-               settings.accept(call.tool)});
+               settings.accept(call.tool), call.reported});
 }
 
 std::string to_json(const dl::Alert& alert) {
@@ -66,11 +74,10 @@ std::string to_json(const dl::Alert& alert) {
   if (alert.kind != dl::AlertKind::hold_ended) {
     json.update({{"class", alert.error_class.name()}, {"error", alert.error}});
   }
+  if (!alert.task_id.empty()) json["task_id"] = alert.task_id;
   if (alert.kind == dl::AlertKind::dead_letter) {
-    json.update({{"task_id", alert.task_id},
-                 {"reason", to_string(alert.reason)},
-                 {"shape", alert.shape},
-                 {"count", alert.count}});
+    json.update(
+        {{"reason", to_string(alert.reason)}, {"shape", alert.shape}, {"count", alert.count}});
   }
   return support::to_text(json);
 }
@@ -109,7 +116,9 @@ int work(const Settings& settings) {
   dl::WorkerOptions options{.threads = settings.threads,
                             .lease = settings.lease,
                             .timeout = settings.timeout,
-                            .on_trouble = log_trouble};
+                            .on_trouble = log_trouble,
+                            .on_failure = log_failure,
+                            .time_limit = std::max<dl::Milliseconds>(1h, settings.timeout * 2)};
   if (!settings.alert_url.empty()) {
     options.on_alert = [&, client = std::make_shared<support::HttpClient>(settings.alert_url)](
                            const dl::Alert& alert) {

@@ -9,7 +9,7 @@
 #include <deadletter/decision/repeat.hpp>
 #include <deadletter/decision/retry_decider.hpp>
 #include <deadletter/errors/errors.hpp>
-#include <deadletter/loop/attempts.hpp>
+#include <deadletter/loop/call.hpp>
 #include <deadletter/loop/outage_gate.hpp>
 #include <deadletter/loop/retry.hpp>
 #include <deadletter/policy.hpp>

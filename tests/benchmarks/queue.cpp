@@ -60,7 +60,8 @@ void drain_beside_held_calls(benchmark::State& state) {
   constexpr long count = 20'000;
   Scratch scratch;
   scratch.fill(state.range());
-  scratch.store->mark_hold({.kind = dl::AlertKind::hold_started, .tool = "tool0"});
+  scratch.store->announce(
+      std::array{dl::Alert{.kind = dl::AlertKind::hold_started, .tool = "tool0"}});
   std::vector<dl::ToolCall> calls = scratch.calls(count);
   for (dl::ToolCall& call : calls) call.tool = "healthy";
   scratch.queue.enqueue(calls);

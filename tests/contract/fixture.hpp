@@ -2,13 +2,17 @@
 
 #include "tests/support/queue.hpp"
 
-/// The path or URL of a new, empty store. Each store's tests define it.
+// To run the contract on a store, link these tests and define the two functions.
+
+/// The path or URL of a new, empty store.
 std::string scratch_store(const TempDir& folder);
+/// A new connection to that store.
+std::unique_ptr<dl::Store> connect_to(const std::string& where);
 
 struct Scratch {
   TempDir folder;
   std::string where = scratch_store(folder);
-  std::unique_ptr<dl::Store> owned = support::open_store(where, true);
+  std::unique_ptr<dl::Store> owned = connect_to(where);
   dl::Store& store = *owned;
   dl::Queue queue{store};
   dl::Inbox inbox{store};
@@ -18,8 +22,10 @@ struct Scratch {
   }
 
   std::vector<dl::store::Row> claim(std::size_t limit, dl::Milliseconds lease = 1h,
-                                    dl::store::Order order = {}) {
-    return store.claim(std::array{dl::store::Pick{"Ftool", limit, order}}, lease);
+                                    dl::store::Order order = {}, int shuffle = 0) {
+    return store.claim(std::array{dl::store::Pick{
+                           .line = "Ftool", .limit = limit, .order = order, .shuffle = shuffle}},
+                       lease);
   }
   bool write(const dl::store::Change& change) { return store.write({&change, 1}).at(0); }
 

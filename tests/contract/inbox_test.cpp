@@ -57,7 +57,7 @@ TEST_CASE_METHOD(Scratch, "die, replay, die: two alerts, and a count that outliv
   CHECK(record("a").call.idempotency_key == key);
   REQUIRE(inbox.discard("a"));
   CHECK_FALSE(queue.find("a"));
-  CHECK(dl::Inbox{*support::open_store(where, false)}.poison().at(0).count == 2);
+  CHECK(dl::Inbox{*connect_to(where)}.poison().at(0).count == 2);
 }
 
 TEST_CASE_METHOD(Scratch, "replay obeys never twice") {
@@ -134,11 +134,11 @@ TEST_CASE_METHOD(Scratch, "letters are selected and paged") {
 TEST_CASE_METHOD(Scratch,
                  "an alert is kept until it is delivered, and a refused one blocks no other") {
   for (const dl::ToolCall& call : calls_named("c", 3)) park(call, dl::HttpError{400});
-  CHECK(store.claim_alerts(10, 0s).size() == 3);  // a deliverer that died
+  CHECK(store.claim_alerts(false, 10, 0s).size() == 3);  // a deliverer that died
   CHECK_THROWS(
       inbox.deliver_alerts([](const dl::Alert&) -> bool { throw std::runtime_error{"down"}; }));
   CHECK(inbox.deliver_alerts([](const dl::Alert& alert) { return alert.task_id != "c0"; }) == 2);
-  CHECK(store.claim_alerts(10, 1h).size() == 1);
+  CHECK(store.claim_alerts(false, 10, 1h).size() == 1);
   CHECK(take_alerts(store).empty());
   CHECK(queue.stats().alerts == 1);
 }
@@ -166,4 +166,31 @@ TEST_CASE_METHOD(Scratch, "a discarded letter that may have taken effect keeps i
   CHECK(eventually([&] {
     return dl::Worker{store, succeed, {.keep_done = 0s}}.run_until_idle(), !queue.find("doubt");
   }));
+}
+
+TEST_CASE_METHOD(Scratch, "news of holds comes before letters, in order, and blocks none of them") {
+  queue.enqueue(calls_named("c", 40));
+  dl::Worker{store, fail_with(dl::HttpError{400})}.run_until_idle();
+  store.announce(std::array{dl::Alert{.kind = dl::AlertKind::hold_started, .tool = "t"},
+                            dl::Alert{.kind = dl::AlertKind::hold_ended, .tool = "t"}});
+  const std::vector<dl::Alert> leased = store.claim_alerts(true, 1, 1h);
+  CHECK(store.claim_alerts(true, 9, 1h).empty());
+  store.settle_alerts(leased, 0);
+
+  std::vector<dl::AlertKind> offered;
+  CHECK(inbox.deliver_alerts([&](const dl::Alert& alert) {
+    return offered.emplace_back(alert.kind) == dl::AlertKind::dead_letter;
+  }) == 40);
+  CHECK(offered.at(0) == dl::AlertKind::hold_started);
+  CHECK(std::ranges::count(offered, dl::AlertKind::hold_ended) == 0);
+  CHECK(take_alerts(store).at(0).kind == dl::AlertKind::hold_started);
+}
+
+TEST_CASE_METHOD(Scratch, "a damaged history parks its own call, by name, and stops no other") {
+  queue.enqueue(calls_named("c", 5));
+  REQUIRE(write({.ref = claim(1).at(0).ref, .line = "Rtool", .history = "\xFFjunk"}));
+  dl::Worker{store, succeed}.run_until_idle();
+  CHECK(queue.stats().done == 4);
+  CHECK(contains(fmt::to_string(take_alerts(store).at(0)), "c0 to tool is parked"));
+  CHECK(contains(record("c0").history.last_error(), "damaged"));
 }

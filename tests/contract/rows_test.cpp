@@ -33,13 +33,13 @@ TEST_CASE_METHOD(Scratch, "claims follow their order, and never overlap") {
   CHECK(claim(1, 1h, dl::store::Order::newest).at(0).call.task_id == "c299");
   std::int64_t furthest = 0;
   for (int i = 0; i < 18; ++i) {
-    furthest = std::max(furthest, claim(1, 1h, dl::store::Order::random).at(0).ref.id);
+    furthest = std::max(furthest, claim(1, 1h, dl::store::Order::shuffled, i).at(0).ref.id);
   }
   CHECK(furthest > 50);
 
   std::vector<std::int64_t> ids[2];
   const auto drain = [&](std::vector<std::int64_t>& mine) {
-    const auto other = support::open_store(where, false);
+    const auto other = connect_to(where);
     for (int i = 0; i < 60; ++i) {
       for (const auto& row : other->claim(std::array{dl::store::Pick{"Ftool", 5}}, 1h)) {
         mine.push_back(row.ref.id);
@@ -60,25 +60,47 @@ TEST_CASE_METHOD(Scratch, "a live lease belongs to its holder alone") {
   queue.enqueue(call_named("a"));
   const dl::store::Row row = claim(1).at(0);
   CHECK(store.read({.state = dl::State::running, .lease_lapsed = true}).empty());
-  CHECK_FALSE(write(dl::detail::lapsed(row, store.now())));
+  CHECK_FALSE(write(dl::detail::lapsed(row, false, store.now())));
   CHECK(store.renew({&row.ref, 1}, 1h).at(0));
   CHECK(write(finished(row, "first", store.now())));
   CHECK_FALSE(write(finished(row, "second", store.now())));
   CHECK(record("a").result == "first");
 }
 
-TEST_CASE_METHOD(Scratch, "after a lease lapses, neither its holder nor a late reaper can write") {
+TEST_CASE_METHOD(Scratch, "a holder that is still alive can record its outcome after a lapse") {
+  queue.enqueue(call_named("a"));
+  const dl::store::Row row = claim(1, 0s).at(0);
+  if (GENERATE(false, true)) {
+    CHECK(write(dl::detail::lapsed(row, true, store.now())));
+    CHECK_FALSE(write(dl::detail::lapsed(row, true, store.now())));
+    CHECK_FALSE(store.renew({&row.ref, 1}, 1h).at(0));
+  }
+  const std::vector<dl::CallRecord> letters = inbox.list();
+  CHECK(write(finished(row, "late", store.now())));
+  CHECK(std::ranges::none_of(inbox.replay(letters, {.force = true}), &dl::Verdict::operator bool));
+  CHECK(record("a").result == "late");
+}
+
+TEST_CASE_METHOD(Scratch, "a claim holds a bounded amount of large arguments, each whole") {
+  std::vector<dl::ToolCall> calls = calls_named("c", 20);
+  for (dl::ToolCall& call : calls) call.arguments.assign(std::size_t{1} << 20U, '1');
+  queue.enqueue(calls);
+  const std::vector<dl::store::Row> rows = claim(512);
+  CHECK(rows.size() == 16);
+  CHECK((rows.back().call.arguments == calls[0].arguments));
+  CHECK(store.read({.tool = "tool", .limit = 99}).size() == 20);
+}
+
+TEST_CASE_METHOD(Scratch,
+                 "after another claim, neither the first holder nor a late reaper can write") {
   queue.enqueue(call_named("a"));
   const dl::store::Row stale = claim(1, 0s).at(0);
   const dl::store::Row seen_by_reaper =
       store.read({.state = dl::State::running, .lease_lapsed = true}).at(0);
-  CHECK_FALSE(store.renew({&stale.ref, 1}, 1h).at(0));
-  CHECK_FALSE(write(finished(stale, "stale", store.now())));
-
   dl::Worker{store, succeed}.run_until_idle();
   CHECK_FALSE(write(finished(stale, "stale", store.now())));
   CHECK_FALSE(write(dl::detail::parked(stale, {}, {}, store.now())));
-  CHECK_FALSE(write(dl::detail::lapsed(seen_by_reaper, store.now())));
+  CHECK_FALSE(write(dl::detail::lapsed(seen_by_reaper, false, store.now())));
   CHECK_FALSE(store.erase({&stale.ref, 1}).at(0));
   CHECK(record("a").result == "ok");
   CHECK(record("a").history.attempts.outcome_unknown);
@@ -112,12 +134,14 @@ TEST_CASE_METHOD(Scratch, "a survey gives the front of each line, and a hold ale
   queue.enqueue(calls_named("a", 3, dl::Repeat::keyed, "one"));
   queue.enqueue(calls_named("b", 3, dl::Repeat::unsafe, "one"));
   queue.enqueue(calls_named("c", 3, dl::Repeat::keyed, "two"));
-  for (int i = 0; i < 2; ++i) store.mark_hold({.kind = dl::AlertKind::hold_started, .tool = "two"});
+  for (int i = 0; i < 2; ++i)
+    store.announce(std::array{dl::Alert{.kind = dl::AlertKind::hold_started, .tool = "two"}});
   CHECK(store.survey("", 64).heads.size() == 3);
   CHECK(store.survey("Fone", 1).heads.size() == 1);
   CHECK(store.survey("Fone", 1).heads.at(0).line == "Ftwo");
   CHECK(queue.stats().holds.at(0).gate == "two");
-  for (int i = 0; i < 2; ++i) store.mark_hold({.kind = dl::AlertKind::hold_ended, .tool = "two"});
+  for (int i = 0; i < 2; ++i)
+    store.announce(std::array{dl::Alert{.kind = dl::AlertKind::hold_ended, .tool = "two"}});
   CHECK(queue.stats().holds.empty());
   CHECK(take_alerts(store).size() == 2);
 }

@@ -83,7 +83,7 @@ TEST_CASE_METHOD(Payments, "route: a lease that lapses after the charge") {
 TEST_CASE_METHOD(Payments, "route: a hold that outlasts the key") {
   queue.enqueue(call_named("a"));
   attempt(1, handler(dl::Repeat::keyed));
-  store.mark_hold({.kind = dl::AlertKind::hold_started, .tool = "tool"});
+  store.announce(std::array{dl::Alert{.kind = dl::AlertKind::hold_started, .tool = "tool"}});
   warp = 25h;
   work(dl::Repeat::keyed);
   CHECK(record("a").history.reason == dl::Reason::outcome_unknown);

@@ -35,6 +35,13 @@ int main() {
   const dl::RetryDecider decider{[](const dl::HttpError& error) { return error.status; }};
 #elif defined(MISUSE_generic_classifier)
   const dl::RetryDecider decider{[](const auto& error) { return error.status; }};
+#elif defined(MISUSE_mutable_classifier)
+  const dl::RetryDecider decider{[](const auto&) mutable { return dl::error_class::refused; }};
+#elif defined(MISUSE_generic_backoff)
+  const dl::RetryDecider decider{[](auto attempts, auto) { return attempts * 100; }};
+#elif defined(MISUSE_backoff_without_draw)
+  const dl::RetryDecider decider{
+      [](std::integral auto attempts) { return std::chrono::seconds{attempts}; }};
 #else
   const dl::RetryDecider decider;
 #endif

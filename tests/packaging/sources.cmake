@@ -9,6 +9,21 @@ foreach(header IN LISTS headers)
 endforeach()
 deadletter_program(each_header SOURCES ${header_sources} packaging/consumer/main.cpp LINKS ${all_components})
 
+# <windows.h> and <sys/user.h> define these. The libraries that we use guard against them only there.
+file(CONFIGURE OUTPUT headers/macros.cpp CONTENT [[
+#include <bits/stdc++.h>
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+#include <netdb.h>
+#include <sys/user.h>
+#define min(a, b) the_min_macro_was_expanded
+#define max(a, b) the_max_macro_was_expanded
+#include "tests/packaging/snippet_context.hpp"
+]])
+if(TARGET each_header)
+  target_sources(each_header PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/headers/macros.cpp)
+endif()
+
 # A snippet with a main() is compiled as it stands. Any other becomes the body of a function.
 file(GLOB documents CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${documents})

@@ -1,6 +1,6 @@
 #include <deadletter/store/postgres.hpp>
 
-#include "tests/contract/fleet.hpp"
+#include "tests/fleet/fleet.hpp"
 #include "tests/postgres/commit_cutter.hpp"
 #include "tests/postgres/server.hpp"
 

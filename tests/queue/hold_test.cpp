@@ -18,7 +18,8 @@ TEST_CASE_METHOD(Warped, "a hold spares other tools, and outlives its worker") {
   failures = 0;
   attempt(2, partly_down);  // a restart: only probes go
   CHECK(failures == 2);
-  CHECK(record("held499").history.attempts.count == 1);
+  CHECK(record("held499").history.attempts.count > 0);
+  CHECK(record("held499").history.attempts.age_slowed);
 
   dl::Worker{store, succeed}.run_until_idle();
   const std::vector<dl::Alert> alerts = take_alerts(store);
@@ -30,7 +31,7 @@ TEST_CASE_METHOD(Warped, "a hold spares other tools, and outlives its worker") {
 
 TEST_CASE_METHOD(Warped, "calls held past the limit are parked as outage, and newer ones are not") {
   queue.enqueue(calls_named("old", 600));
-  store.mark_hold({.kind = dl::AlertKind::hold_started, .tool = "tool"});
+  store.announce(std::array{dl::Alert{.kind = dl::AlertKind::hold_started, .tool = "tool"}});
   warp = 73h;
   queue.enqueue(call_named("new"));
   dl::Worker worker{store, fail_with(dl::HttpError{503})};
@@ -42,7 +43,7 @@ TEST_CASE_METHOD(Warped, "calls held past the limit are parked as outage, and ne
 
 TEST_CASE_METHOD(Warped, "an old hold parks nothing if its tool has come back") {
   queue.enqueue(calls_named("c", 100));
-  store.mark_hold({.kind = dl::AlertKind::hold_started, .tool = "tool"});
+  store.announce(std::array{dl::Alert{.kind = dl::AlertKind::hold_started, .tool = "tool"}});
   warp = 73h;
   dl::Worker{store, succeed}.run_until_idle();
   CHECK(queue.stats().done == 100);
@@ -54,31 +55,8 @@ TEST_CASE_METHOD(Warped, "calls that expired during a hold use up no probe or pa
     if (i % 30 != 15) calls[i].deadline = store.now() - 1s;
   }
   queue.enqueue(calls);
-  store.mark_hold({.kind = dl::AlertKind::hold_started, .tool = "tool"});
+  store.announce(std::array{dl::Alert{.kind = dl::AlertKind::hold_started, .tool = "tool"}});
   dl::Worker worker{store, succeed};
   const std::jthread running = in_background(worker);
   CHECK(eventually([&] { return queue.stats().done == 10 && queue.stats().dead == 290; }));
-}
-
-TEST_CASE("a hung probe, and a suspect, leave other tools half the worker's time") {
-  namespace detail = dl::detail;
-  const bool suspect = GENERATE(false, true);
-  const dl::SteadyTime start{1h};
-  detail::Gates gates{dl::GateOptions{}};
-  if (!suspect) gates.gate_for("down")->resume_hold(0s, start);
-  const std::string slow = suspect ? "Adown" : "Fdown";
-  const dl::store::Survey survey{.now = T0, .heads = {{slow, T0}, {"Fup", T0}}};
-  detail::Planner planner{1};
-  const auto next_line = [&](dl::SteadyTime now) {
-    return planner.plan(survey, gates, {1, 0}, now).picks.at(0).line;
-  };
-
-  REQUIRE(next_line(start) == slow);
-  const detail::Job job{
-      .row = {.line = slow}, .history = {}, .clock = {T0, start}, .claimed_as_probe = !suspect};
-  planner.note_started(job);
-  planner.note_ended(job, start + 30s);
-  CHECK(next_line(start + 30s) == "Fup");
-  CHECK(next_line(start + 59s) == "Fup");
-  CHECK(next_line(start + 60s) == slow);
 }

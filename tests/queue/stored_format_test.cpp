@@ -19,6 +19,5 @@ TEST_CASE("a history as version 1 stores it") {
   CHECK(history.replays == 2);
   CHECK(history.earlier_arguments.at(0) == "{}");
   CHECK(dl::detail::encode(history) == stored);
-  CHECK(
-      contains(complaint_of([&] { return dl::detail::decode(stored.substr(0, 20)); }), "damaged"));
+  CHECK(contains(dl::detail::decode(stored.substr(0, 20)).last_error(), "damaged"));
 }

@@ -1,4 +1,5 @@
 #include "tests/queue/warped.hpp"
+#include "tests/support/faulty_store.hpp"
 
 TEST_CASE_METHOD(Warped, "a wait is scheduled, not slept, and an idle worker wakes for it") {
   dl::Worker worker{store, [](const dl::Delivery& call) -> dl::Outcome {
@@ -84,27 +85,63 @@ TEST_CASE_METHOD(Warped, "a repair that declines or changes nothing parks the ca
   CHECK(record("a").history.attempts.count == 1);
 }
 
-TEST_CASE_METHOD(Warped,
-                 "a handler that outlasts its lease keeps it, and one that loses it is told") {
-  queue.enqueue(call_named("a"));
-  std::atomic<int> runs = 0;
-  bool renewed = false;
-  bool told = false;
+TEST_CASE_METHOD(Warped, "a handler keeps its lease, even when the clock steps forward") {
+  queue.enqueue(call_named("a", dl::Repeat::unsafe));
+  bool kept = false;
   dl::Worker{store,
              [&](const dl::Delivery& call) {
-               if (++runs > 1) return dl::Outcome::success("second");
-               const dl::TimePoint first_end = store.survey("", 64).first_lease_end.value();
-               renewed = eventually([&] { return store.now() > first_end; }) &&
-                         !call.lease_lost() && runs == 1;
                warp = 1h;
-               told = eventually(call.lease_lost);
-               return dl::Outcome::success("first");
-             },
-             {.threads = 2, .lease = 1500ms}}
+               kept =
+                   eventually([&] { return store.survey("", 1).first_lease_end > store.now(); }) &&
+                   !call.lease_lost();
+               return succeed(call);
+             }}
       .run_until_idle();
-  CHECK(renewed);
-  CHECK(told);
-  CHECK(record("a").result == "second");
+  CHECK(kept);
+  CHECK(record("a").state == dl::State::done);
+  CHECK(queue.stats().alerts == 0);
+}
+
+TEST_CASE_METHOD(Warped, "a handler that is past its time limit is told to stop, with an alert") {
+  queue.enqueue(call_named("a"));
+  dl::Worker{store,
+             [](const dl::Delivery& call) { return eventually(call.lease_lost), succeed(call); },
+             {.time_limit = 1ms}}
+      .run_until_idle();
+  CHECK(contains(fmt::to_string(take_alerts(store).at(0)), "a to tool has stalled"));
+  CHECK(record("a").state == dl::State::done);
+}
+
+TEST_CASE(
+    "an exception from a classifier, a repair or a watch is reported, and harms no other call") {
+  dl::SqliteStore real{":memory:"};
+  FaultyStore store{real};
+  store.watch_throws = true;
+  dl::Queue{store}.enqueue(calls_named("c", 50));
+  std::mutex mutex;
+  std::string troubles;
+  const auto heard = [&](std::string_view part) {
+    const std::lock_guard lock{mutex};
+    return contains(troubles, part);
+  };
+  dl::Worker{store,
+             [&](const dl::Delivery& call) -> dl::Outcome {
+               if (call.task_id != "c7") return succeed(call);
+               return eventually([&] { return heard("watching"); }), dl::HttpError{400};
+             },
+             dl::RetryDecider{[](const dl::HttpError&) -> dl::ErrorClass { throw 1; }},
+             {.repair = [](const dl::ToolCall&, std::string_view) -> std::string {
+                throw std::runtime_error{"no model"};
+              },
+              .on_trouble =
+                  [&](std::string_view trouble) {
+                    const std::lock_guard lock{mutex};
+                    troubles += trouble;
+                  }}}
+      .run_until_idle();
+  CHECK(store.stats().done == 49);
+  CHECK(heard("the decider: exception"));
+  CHECK(contains(take_alerts(store).at(0).error, "repair: exception: no model"));
 }
 
 TEST_CASE_METHOD(Warped, "a batch is not kept waiting behind a slow neighbour") {
@@ -122,20 +159,22 @@ TEST_CASE_METHOD(Warped, "a batch is not kept waiting behind a slow neighbour") 
   CHECK(others_finished);
 }
 
-TEST_CASE_METHOD(Warped, "an unsafe call is never claimed ahead, or beside calls that are") {
-  queue.enqueue(calls_named("quick", 100));
+TEST_CASE_METHOD(Warped, "on one thread, no unsafe call is in hand while another handler runs") {
+  queue.enqueue(calls_named("quick", 2000));
   queue.enqueue(calls_named("c", 200, dl::Repeat::unsafe));
-  std::size_t most_claimed = 0;
+  int exposed = 0;
   dl::Worker{store,
              [&](const dl::Delivery& call) {
-               const auto rows = store.read({.state = dl::State::running, .limit = 999});
-               const bool unsafe = std::ranges::any_of(
-                   rows, [](const auto& row) { return row.call.repeat == dl::Repeat::unsafe; });
-               if (unsafe) most_claimed = std::max(most_claimed, rows.size());
+               if (!call.task_id.ends_with('0')) return succeed(call);
+               for (const auto& row : store.read({.state = dl::State::running, .limit = 999})) {
+                 exposed +=
+                     row.call.repeat == dl::Repeat::unsafe && row.call.task_id != call.task_id ? 1
+                                                                                               : 0;
+               }
                return succeed(call);
              }}
       .run_until_idle();
-  CHECK(most_claimed == 1);
+  CHECK(exposed == 0);
 }
 
 TEST_CASE_METHOD(Warped, "a stop records what ran, and gives back the rest unmarked") {

@@ -69,6 +69,7 @@ struct Show {
               {"replays", history.replays},
               {"attempts", attempts},
               {"outcome_unknown", history.attempts.outcome_unknown},
+              {"age_slowed", history.attempts.age_slowed},
               {"dead_lettered_at", nullptr}};
     if (dead()) {
       json.update({{"dead_lettered_at", support::timestamp(time)},
@@ -112,6 +113,13 @@ struct Show {
       field("Replay", replay ? replay_advice() : "NOT SAFE: " + replay.refusal);
     } else {
       field("State", to_string(state));
+    }
+    if (const dl::Attempts& tries = history.attempts;
+        state == dl::State::queued && tries.first_seen) {
+      field("Age",
+            fmt::format("{} counts towards parking it{}",
+                        dl::format_duration(age(*tries.first_seen + tries.held, time)),
+                        tries.age_slowed ? "; it is slowed, because the tool looks down" : ""));
     }
     field("Key", call.idempotency_key);
     payload("Arguments", call.arguments);

@@ -3,7 +3,7 @@
 #include "examples/support/command_line.hpp"
 #include "examples/support/terminal.hpp"
 #include "examples/tools/simulate/chart.hpp"
-#include "examples/tools/simulate/scenario.hpp"
+#include "examples/tools/simulate/models.hpp"
 #include "examples/tools/support/retry_settings.hpp"
 
 #include <algorithm>
@@ -42,16 +42,22 @@ void describe(CLI::App& app, Request& request) {
       ->check(CLI::Range(0.0, 1.0));
   app.add_option("--poison-one-in", scenario.poison_one_in, "One call in N always fails with 500")
       ->check(CLI::Range(0, 1'000'000));
-  app.add_option("--rate-limit", scenario.rate_limit, "Requests a second that it takes afterwards")
-      ->check(CLI::Range(0, 1'000'000));
-  add_duration(app, "--latency", request.setup.latency, "How long a request takes");
+  app.add_option("--rate-limit", scenario.rate_limit,
+                 "Requests a second that it takes when it is up")
+      ->check(CLI::Range(0.0, 1e6));
+  app.add_option("--burst", scenario.burst, "Requests that it takes at once, under that limit")
+      ->check(CLI::Range(1.0, 1e6));
+  add_duration(app, "--latency", scenario.latency, "How long a request takes");
 
   app.option_defaults()->group("Your settings");
-  app.add_option("--threads", request.setup.threads, "How many calls run at once")
-      ->check(CLI::Range(1, 100'000));
+  app.add_option("--threads", request.setup.options.threads,
+                 "How many calls each worker runs at once")
+      ->check(CLI::Range(1, 4096));
+  app.add_option("--workers", request.setup.workers, "How many workers share the queue")
+      ->check(CLI::Range(1, 64));
   request.retry.add_to(app);
   const auto set_repeat = [&](const std::string& name) {
-    request.setup.terms.repeat = dl::parse_repeat(name).value();
+    request.scenario.repeat = dl::parse_repeat(name).value();
   };
   app.add_option_function<std::string>("--repeat", set_repeat, "Whether a call may be sent twice")
       ->transform(CLI::IsMember({"safe", "keyed", "unsafe"}, CLI::ignore_case))
@@ -60,6 +66,8 @@ void describe(CLI::App& app, Request& request) {
                  "Different calls that must fail in a row");
   add_duration(app, "--probe-interval", request.gate.probe_interval, "The time between probes");
   add_duration(app, "--hold-limit", request.gate.hold_limit, "Park calls that are held this long");
+  app.add_option("--max-rate", request.gate.max_rate,
+                 "Calls a second for each worker, if you know the limit");
 
   app.option_defaults()->group("Output");
   app.add_option("--seed", request.setup.seed.value, "The same seed gives the same run");
@@ -72,12 +80,11 @@ void check(const Request& request) {
   const simulate::Scenario& scenario = request.scenario;
   for (const dl::Milliseconds span :
        {scenario.every, scenario.outage, scenario.after, request.retry.min_age,
-        request.gate.hold_limit, request.setup.latency}) {
+        request.gate.hold_limit, scenario.latency}) {
     require(span <= std::chrono::days{30}, "no duration may be over 30 days");
   }
   require(request.retry.max_attempts <= 1000, "--max-attempts must be at most 1000");
-  require(scenario.every > 0ms && request.setup.latency > 0ms,
-          "--every and --latency must be positive");
+  require(scenario.every > 0ms && scenario.latency > 0ms, "--every and --latency must be positive");
   require(request.retry.backoff > 0ms && request.retry.backoff <= 15min,
           "--backoff must be from 1 ms to 15 min");
   require((scenario.outage + scenario.after) / scenario.every <= 1'000'000,
@@ -86,21 +93,21 @@ void check(const Request& request) {
 
 std::vector<Contender> compare(const Request& request) {
   const dl::Seed seed = request.setup.seed;
-  const simulate::Rule ours = simulate::rule_of(request.retry.decider(seed));
-  const auto contender = [&](std::string name, simulate::Rule rule,
-                             std::optional<dl::GateOptions> gate = {}) {
-    simulate::Setup setup = request.setup;
-    setup.calls = request.scenario.calls();
-    setup.service = request.scenario.service(seed);
-    setup.rule = std::move(rule);
-    setup.gate = gate;
-    return Contender{std::move(name),
-                     summarise(simulate::run(std::move(setup)), request.scenario.outage)};
+  const simulate::Scenario& scenario = request.scenario;
+  simulate::Setup setup = request.setup;
+  setup.calls = scenario.calls();
+  setup.service = scenario.service(seed);
+  setup.decider = request.retry.decider(seed);
+  setup.options.gate = request.gate;
+  const auto apart = [&](const auto& decider) {
+    return summarise(simulate::run_apart(setup.calls, scenario.service(seed), decider),
+                     scenario.outage);
   };
-  return {contender("deadletter", ours, request.gate), contender("deadletter, no gate", ours),
-          contender("SQS (model)", simulate::sqs_model()),
-          contender("PraisonAI (model)", simulate::praison_model(seed)),
-          contender("Sidekiq (model)", simulate::sidekiq_model())};
+  return {{"deadletter", summarise(simulate::run(setup), scenario.outage)},
+          {"deadletter, no gate", apart(setup.decider)},
+          {"SQS (model)", apart(simulate::sqs_model())},
+          {"PraisonAI (model)", apart(simulate::praison_model(seed))},
+          {"Sidekiq (model)", apart(simulate::sidekiq_model())}};
 }
 
 void report(const Request& request, const std::vector<Contender>& contenders) {
@@ -134,7 +141,7 @@ void report(const Request& request, const std::vector<Contender>& contenders) {
 int main(int argc, char** argv) {
   Request request;
   CLI::App app{
-      "Runs the real decider and outage gate through an outage on a virtual clock, beside models "
+      "Runs the real worker through an outage on a virtual clock, beside models "
       "of other systems' defaults."};
   describe(app, request);
   return support::run(app, argc, argv, [&] {

@@ -1,18 +1,17 @@
 #pragma once
 
-// A worker on a virtual clock, with the library's real decider, history and gate.
+// Real workers and a real store, on a virtual clock.
 
-#include <deadletter/deadletter.hpp>
+#include <deadletter/store/sqlite.hpp>
 
 #include <algorithm>
 #include <chrono>
 #include <cstddef>
-#include <deque>
+#include <cstdint>
 #include <functional>
-#include <iterator>
+#include <map>
+#include <memory>
 #include <optional>
-#include <random>
-#include <set>
 #include <utility>
 #include <vector>
 
@@ -21,203 +20,135 @@ namespace simulate {
 namespace dl = deadletter;
 using Time = dl::Milliseconds;  // since the start
 
-struct Call {
-  Time arrives{};
-  bool poison = false;
+inline constexpr dl::TimePoint START{std::chrono::years{56}};
 
-  // What became of it:
-  dl::Attempts attempts{};
-  int sends = 0;
-  Time last_sent{};
-  std::optional<Time> ended{};
-  /// Empty if it succeeded, or never ended.
-  std::optional<dl::Reason> parked{};
-};
-
-/// Answers a request: an error, or nothing for a success.
-using Service = std::function<std::optional<dl::HttpError>(const Call&, Time now)>;
-
-/// Counts a failure in the call's history, and decides what follows.
-using Rule = std::function<dl::Decision(dl::Attempts&, dl::HttpError, const dl::CallTerms&,
-                                        dl::TimePoint now)>;
-
-struct Setup {
-  /// In order of arrival.
-  std::vector<Call> calls;
-  Service service;
-  Rule rule;
-  std::optional<dl::GateOptions> gate = dl::GateOptions{};
-  dl::CallTerms terms{dl::Repeat::keyed};
-  std::size_t threads = 32;
-  Time latency{100};
-  dl::Seed seed{1};
-};
-
-struct Outcome {
-  std::vector<Call> calls;
-  long failed_requests = 0;
-  std::vector<std::pair<Time, dl::HoldEvent>> alerts{};
-};
-
-inline Rule rule_of(dl::RetryDecider<> decider) {
-  return [decider = std::move(decider)](dl::Attempts& attempts, dl::HttpError error,
-                                        const dl::CallTerms& terms, dl::TimePoint now) {
-    return attempts.fail(decider, std::move(error), terms, now);
-  };
-}
-
-class Simulation {
+/// What happens, in order of time and then of scheduling.
+class Events {
  public:
-  explicit Simulation(Setup setup)
-      : setup_(std::move(setup)), outcome_{std::move(setup_.calls)}, random_(setup_.seed.value) {
-    if (setup_.gate) gate_.emplace(*setup_.gate, setup_.seed);
+  [[nodiscard]] Time now() const { return now_; }
+  void at(Time time, std::function<void()> event) {
+    events_.emplace(std::max(time, now_), std::move(event));
   }
 
-  /// Runs until every call has succeeded or been parked.
-  Outcome run() && {
-    for (std::optional<Time> next = Time{}; next; next = next_event()) {
-      now_ = *next;
-      for (; arrived_ < calls().size() && calls()[arrived_].arrives <= now_; ++arrived_) {
-        fresh_.emplace(calls()[arrived_].arrives, arrived_);
-      }
-      while (!flights_.empty() && flights_.front().lands <= now_) {
-        land();
-        dispatch();
-      }
-      dispatch();
-      if (const auto alert = gate_ ? gate_->take_alert(steady()) : std::nullopt) {
-        outcome_.alerts.emplace_back(now_, *alert);
-      }
+  /// Until nothing is left to happen by `limit`, or `done` says so.
+  void run(Time limit, const std::function<bool()>& done) {
+    while (!events_.empty() && events_.begin()->first <= limit && !done()) {
+      const auto next = events_.extract(events_.begin());
+      now_ = next.key();
+      next.mapped()();
     }
-    return std::move(outcome_);
   }
 
  private:
-  using Line = std::set<std::pair<Time, std::size_t>>;  // due time and call
-
-  struct Flight {
-    Time lands;
-    std::size_t call;
-    bool probe;
-    std::optional<dl::HttpError> error;
-  };
-
-  std::vector<Call>& calls() { return outcome_.calls; }
-  [[nodiscard]] dl::SteadyTime steady() const { return dl::SteadyTime{now_}; }
-  [[nodiscard]] dl::TimePoint wall() const { return dl::TimePoint{std::chrono::years{56} + now_}; }
-  [[nodiscard]] bool has_due(const Line& line) const {
-    return !line.empty() && line.begin()->first <= now_;
-  }
-  dl::GateOutlook outlook() { return gate_ ? gate_->outlook(steady()) : dl::GateOutlook{}; }
-
-  std::optional<Time> next_event() {
-    std::optional<Time> next;
-    const auto consider = [&](Time time) { next = std::min(next.value_or(time), time); };
-    if (arrived_ < calls().size()) consider(calls()[arrived_].arrives);
-    if (!flights_.empty()) consider(flights_.front().lands);
-    const dl::GateOutlook gate = outlook();
-    const Time opens =
-        gate.passes > 0
-            ? now_
-            : std::chrono::floor<deadletter::Milliseconds>(gate.next_probe.time_since_epoch());
-    for (const Line* line : {&fresh_, &retries_}) {
-      if (!line->empty() && flights_.size() < setup_.threads) {
-        consider(std::max(opens, line->begin()->first));
-      }
-    }
-    return next;
-  }
-
-  /// As a worker does it: untried calls and retries take turns, and the gate says which call
-  /// probes.
-  void dispatch() {
-    while (flights_.size() < setup_.threads && (has_due(fresh_) || has_due(retries_))) {
-      const dl::GateOutlook gate = outlook();
-      if (gate.passes == 0 && steady() < gate.next_probe) return;
-      if (gate.past_limit && park_outlasted()) continue;
-      const bool freshest = gate.passes == 0 && gate.probe_freshest;
-      fresh_turn_ = gate.passes > 0 ? !fresh_turn_
-                                    : freshest || std::bernoulli_distribution{
-                                                      dl::UNTRIED_SHARE_OF_RANDOM_PROBES}(random_);
-      Line& line = has_due(fresh_turn_ ? fresh_ : retries_) == fresh_turn_ ? fresh_ : retries_;
-      auto chosen = line.begin();
-      if (freshest && &line == &fresh_) chosen = std::prev(line.end());
-      if (gate.passes == 0 && !freshest) chosen = random_due(line);
-      const auto [due, index] = line.extract(chosen).value();
-      send(index, due);
-    }
-  }
-
-  Line::iterator random_due(Line& line) {
-    constexpr std::size_t front = 4096;
-    std::size_t due = 0;
-    for (auto call = line.begin(); call != line.end() && call->first <= now_ && due < front;
-         ++call) {
-      ++due;
-    }
-    return std::next(line.begin(), static_cast<std::ptrdiff_t>(random_() % due));
-  }
-
-  bool park_outlasted() {
-    const auto outlasted = [&](const Line::value_type& entry) {
-      const bool old = now_ - calls()[entry.second].arrives >= setup_.gate->hold_limit;
-      if (old) end(entry.second, dl::Reason::outage);
-      return old;
-    };
-    std::size_t parked = std::erase_if(retries_, outlasted);
-    for (; !fresh_.empty() && outlasted(*fresh_.begin()); ++parked) fresh_.erase(fresh_.begin());
-    return parked > 0;
-  }
-
-  void send(std::size_t index, Time due) {
-    Call& call = calls()[index];
-    call.attempts.hold(now_ - due);
-    if (const auto obstacle = call.attempts.obstacle(setup_.terms, wall())) {
-      return end(index, obstacle);
-    }
-    const bool probe =
-        gate_ && gate_->ask({index, call.attempts.count}, steady()) == dl::Admission::probe;
-    call.attempts.start(wall());
-    ++call.sends;
-    call.last_sent = now_;
-    flights_.push_back({now_ + setup_.latency, index, probe, setup_.service(call, now_)});
-  }
-
-  void land() {
-    Flight flight = std::move(flights_.front());
-    flights_.pop_front();
-    if (!flight.error) {
-      if (gate_) gate_->succeeded(steady());
-      return end(flight.call, std::nullopt);
-    }
-    ++outcome_.failed_requests;
-    dl::Attempts& attempts = calls()[flight.call].attempts;
-    dl::Decision decision = setup_.rule(attempts, std::move(*flight.error), setup_.terms, wall());
-    if (gate_) gate_->failed({flight.call, attempts.count}, decision, steady());
-    if (flight.probe) dl::hold_after_probe(decision, attempts, setup_.latency);
-    if (decision.action == dl::Action::dead_letter) return end(flight.call, decision.reason);
-    retries_.emplace(now_ + decision.delay, flight.call);
-  }
-
-  void end(std::size_t index, std::optional<dl::Reason> parked) {
-    Call& call = calls()[index];
-    call.ended = now_;
-    call.parked = parked;
-    call.attempts = {};
-  }
-
-  Setup setup_;
-  Outcome outcome_;
-  std::mt19937_64 random_;
-  std::optional<dl::OutageGate> gate_;
   Time now_{};
-  std::size_t arrived_ = 0;
-  Line fresh_;
-  Line retries_;
-  bool fresh_turn_ = false;
-  std::deque<Flight> flights_;
+  std::multimap<Time, std::function<void()>> events_;
 };
 
-inline Outcome run(Setup setup) { return Simulation{std::move(setup)}.run(); }
+/// A tool's answer to a request, and how long it takes to come.
+struct Reply {
+  dl::Outcome outcome = dl::Outcome::success();
+  Time latency{100};
+  dl::Headers headers{};
+};
+
+/// Workers that share one store. Each is the library's own Dispatcher.
+class Fleet : public Events {
+ public:
+  /// Is called as each request is sent, with the number of the worker that sends it.
+  using Service = std::function<Reply(const dl::Delivery&, std::size_t worker)>;
+
+  /// How far the store's clock has been stepped.
+  Time clock_offset{};
+  dl::SqliteStore store{":memory:", {.clock = [this] { return START + now() + clock_offset; }}};
+  /// What the workers use. A test can put a faulty store in front of the real one.
+  dl::Store* front = &store;
+  Service service;
+  dl::RetryDecider<> decider;
+  dl::WorkerOptions options;
+
+  Fleet(std::size_t size, dl::Seed seed)
+      : decider(seed), seeds_(seed.value << 16U), workers_(size) {}
+
+  [[nodiscard]] std::size_t size() const { return workers_.size(); }
+
+  /// Starts a worker, in place of any that had its number.
+  void start(std::size_t number) {
+    Worker& worker = workers_[number];
+    worker.next_step.reset();
+    const dl::Seed seed{++seeds_};
+    worker.dispatcher = std::make_shared<dl::Dispatcher>(
+        *front, dl::RetryDecider{decider.policy(), decider.backoff(), seed}, options,
+        [this] { return dl::SteadyTime{std::chrono::hours{1} + now()}; }, seed);
+    wake(number, now());
+  }
+  void start() {
+    for (std::size_t number = 0; number < size(); ++number) start(number);
+  }
+
+  /// As SIGKILL would: what it holds is neither finished nor given back.
+  void kill(std::size_t number) { workers_[number].dispatcher.reset(); }
+  [[nodiscard]] dl::Dispatcher* dispatcher(std::size_t number) {
+    return workers_[number].dispatcher.get();
+  }
+
+  /// Call it after changing the store. Workers notice at once, a different one first each time.
+  void changed() {
+    ++first_;
+    for (std::size_t i = 0; i < size(); ++i) wake((first_ + i) % size(), now());
+  }
+
+ private:
+  struct Worker {
+    std::shared_ptr<dl::Dispatcher> dispatcher;
+    std::optional<Time> next_step;
+  };
+
+  void wake(std::size_t number, Time time) {
+    std::optional<Time>& next = workers_[number].next_step;
+    if (next && *next <= time) return;
+    next = time;
+    at(time, [this, number, time] {
+      if (workers_[number].next_step == time) step(number);
+    });
+  }
+
+  void step(std::size_t number) {
+    Worker& worker = workers_[number];
+    worker.next_step.reset();
+    if (!worker.dispatcher) return;
+    const dl::Dispatcher::Round round = worker.dispatcher->step();
+    const auto next = std::min(round.next, dl::SteadyTime{std::chrono::years{100}});
+    wake(number,
+         std::max(now(), std::chrono::ceil<Time>(next.time_since_epoch()) - std::chrono::hours{1}));
+    if (round.ready > 0) tell_others(number);  // of the leases
+    start_calls(number);
+  }
+
+  void start_calls(std::size_t number) {
+    const std::weak_ptr<dl::Dispatcher> alive = workers_[number].dispatcher;
+    while (const auto dispatcher = alive.lock()) {
+      const std::optional<dl::Delivery> call = dispatcher->start();
+      if (!call) return dispatcher->has_news() ? wake(number, now()) : void();
+      Reply reply = service(*call, number);
+      call->report_headers(std::move(reply.headers));
+      at(now() + reply.latency,
+         [this, number, alive, call = *call, outcome = std::move(reply.outcome)] {
+           if (alive.expired()) return;
+           alive.lock()->finish(call, outcome);
+           tell_others(number);
+           start_calls(number);
+         });
+    }
+  }
+
+  /// A worker notices what another has done when it next polls.
+  void tell_others(std::size_t number) {
+    for (std::size_t i = 1; i < size(); ++i) wake((number + i) % size(), now() + Time{200});
+  }
+
+  std::uint64_t seeds_;
+  std::vector<Worker> workers_;
+  std::size_t first_ = 0;
+};
 
 }  // namespace simulate

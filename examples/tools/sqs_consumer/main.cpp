@@ -77,7 +77,7 @@ class Consumer {
  private:
   void handle(const consumer::model::Message& received) {
     const sqs::Message message = consumer::describe(received);
-    dl::Attempts attempts = sqs::attempts_before(message);
+
     // A body that is not a call is parked as it came.
     dl::ToolCall call{received.GetMessageId(), "unreadable", received.GetBody(), dl::Repeat::safe};
     std::optional<dl::Error> error;
@@ -93,8 +93,9 @@ class Consumer {
 
     const dl::CallTerms terms{call.repeat, call.key_lifetime, call.deadline, false,
                               settings_.timeout};
-    const std::optional<dl::Reason> obstacle = attempts.obstacle(terms, message.received_at);
-    if (!obstacle && !error) {
+    dl::Call life{terms, decider_, {sqs::attempts_before(message)}};
+    std::optional<dl::Decision> ending = life.next(message.received_at).park;
+    if (!ending && !error) {
       dl::Result<std::string> reply = support::post_call(tools_, {call.tool,
                                                                   call.arguments,
                                                                   call.idempotency_key,
@@ -104,8 +105,8 @@ class Consumer {
       if (reply) return queue_.remove(received);
       error = std::move(reply.error());
     }
-    const dl::Decision decision =
-        obstacle ? attempts.give_up(*obstacle) : attempts.fail(decider_, *error, terms);
+    const dl::Decision decision = ending ? *ending : life.failed(*error);
+    const dl::Attempts& attempts = life.attempts();
     const sqs::Step step = sqs::next_step(decision, attempts, terms, message, limits_);
     if (const auto* wait = std::get_if<sqs::ChangeVisibility>(&step)) {
       return queue_.hide(received, wait->timeout);

@@ -84,6 +84,12 @@ bool revise(const C& classifier, const E& error, Classification& result) {
   if constexpr (is_chain<C>) {
     return revise(classifier.first, error, result) || revise(classifier.second, error, result);
   } else if constexpr (!handles<C, E>) {
+    static_assert(!std::invocable<C&, const E&>,
+                  "a classifier must be callable as const: drop `mutable`");
+    static_assert(
+        !requires {
+          { classifier(1) } -> std::convertible_to<Milliseconds>;
+        }, "a backoff must take (int attempts, double draw)");
     return false;
   } else if constexpr (!ErrorClassifier<C, E>) {
     static_assert(ErrorClassifier<C, E>,

@@ -36,7 +36,7 @@ template <class T>
 consteval Part part_of() {
   if constexpr (DeadLetterPolicy<T>) {
     return Part::policy;
-  } else if constexpr (Backoff<T>) {
+  } else if constexpr (std::invocable<T&, int, double>) {  // so that a faulty one is not ignored
     return Part::backoff;
   } else if constexpr (std::same_as<T, Seed>) {
     return Part::seed;
@@ -75,7 +75,7 @@ using Picked = decltype(pick<Wanted, Default>(std::declval<Parts&>()...));
 /// Turns a failure into retry, back off or dead-letter. It does no I/O, takes no lock, and may be
 /// shared by many threads.
 template <DeadLetterPolicy Policy = AttemptAndAgeDeadLetterPolicy<>,
-          class Classifier = detail::NoRules, Backoff Delays = ExponentialBackoff>
+          class Classifier = detail::NoRules, class Delays = ExponentialBackoff>
 class RetryDecider {
   using Part = detail::Part;
 
@@ -96,6 +96,8 @@ class RetryDecider {
                   "ErrorClass) const -> DeadLetterDecision; a classifier: (const Error&) const -> "
                   "[optional] ErrorClass or Classification; a backoff: (int, double) const -> "
                   "milliseconds; a Seed; or a WaitCeiling");
+    static_assert(Backoff<Delays>,
+                  "a backoff must be callable as const, and return milliseconds or a coarser unit");
     static_assert(((detail::count_of<detail::part_of<Parts>(), Parts...> == 1) && ...),
                   "RetryDecider takes one part of each kind: join classifiers with chain()");
   }

@@ -1,13 +1,26 @@
 #pragma once
 
 #include <chrono>
+#include <concepts>
+#include <type_traits>
 
 namespace deadletter {
 
 using TimePoint = std::chrono::system_clock::time_point;
+using SteadyTime = std::chrono::steady_clock::time_point;
 using Milliseconds = std::chrono::milliseconds;
 
 namespace detail {
+
+// <algorithm> is slow to compile, and <windows.h> makes macros of its names for these.
+template <std::totally_ordered T>
+constexpr T lesser(T a, std::type_identity_t<T> b) noexcept {
+  return b < a ? b : a;
+}
+template <std::totally_ordered T>
+constexpr T greater(T a, std::type_identity_t<T> b) noexcept {
+  return a < b ? b : a;
+}
 
 template <class Rep, class Period>
 [[nodiscard]] constexpr Milliseconds to_ms(std::chrono::duration<Rep, Period> duration) noexcept {

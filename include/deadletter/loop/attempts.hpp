@@ -16,6 +16,8 @@
 
 namespace deadletter {
 
+class OutageGate;
+
 /// What the caller knows about a call, and a failure cannot tell.
 struct CallTerms {
   Required<Repeat> repeat;
@@ -26,6 +28,8 @@ struct CallTerms {
   bool repair = false;
   /// How long an attempt may take, if that is known. A resend must end before its key expires.
   Milliseconds timeout{};
+  /// Shared by the calls to one tool, and it must outlive them. Only `Call` uses it.
+  OutageGate* gate = nullptr;
 };
 
 struct FailedAttempt {
@@ -38,8 +42,8 @@ struct FailedAttempt {
   bool outcome_unknown = false;
 };
 
-/// One call's history, for any loop: `start` before each attempt, `fail` after each failure.
-/// A plain value, so it can be copied, moved across threads and stored.
+/// One call's history, which `Call` keeps for you. A plain value, so it can be copied, moved across
+/// threads and stored.
 struct Attempts {
   /// The first errors often hold the cause, and the last ones the present state.
   static constexpr std::size_t FIRST_ERRORS_KEPT = 5;
@@ -50,12 +54,14 @@ struct Attempts {
   int count = 0;
   std::optional<TimePoint> first_seen{};
   std::optional<TimePoint> key_first_used{};
-  /// Time since `first_seen` that does not count as age, because the call was not allowed to run.
+  /// Time since `first_seen` that is not age: the call was in line, or its tool was at fault.
   Milliseconds held{};
   bool repaired = false;
   /// Some attempt may have taken effect.
   bool outcome_unknown = false;
   std::vector<FailedAttempt> errors{};
+  /// The tool looked down at the latest failure, so the call is ageing slowly or not at all.
+  bool age_slowed = false;
 
   /// Notes that an attempt begins.
   void start(TimePoint now = std::chrono::system_clock::now()) {
@@ -112,6 +118,10 @@ struct Attempts {
       errors.erase(&*oldest == in_doubt() ? oldest + 1 : oldest);
     }
     errors.push_back(std::move(failure));
+  }
+
+  [[nodiscard]] std::string_view last_error() const noexcept {
+    return errors.empty() ? std::string_view{} : errors.back().error;
   }
 
   /// The latest attempt that may have taken effect, or null.

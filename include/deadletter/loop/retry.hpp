@@ -1,7 +1,7 @@
 #pragma once
 
 #include <deadletter/decision/retry_decider.hpp>
-#include <deadletter/loop/attempts.hpp>
+#include <deadletter/loop/call.hpp>
 #include <deadletter/loop/result.hpp>
 #include <deadletter/loop/timer.hpp>
 
@@ -21,6 +21,8 @@ struct RetryOptions {
   /// Allows one attempt with new arguments after an `invalid_request`.
   bool repair = false;
   std::stop_token stop{};
+  /// Share one among the calls to a tool, and they learn of its outages and limits together.
+  OutageGate* gate = nullptr;
 };
 
 /// What `retry` tells the callable about the attempt that it is to make.
@@ -34,6 +36,13 @@ struct Attempt {
   /// The previous failure, to show the model in a repair.
   std::string_view last_error{};
   std::stop_token stop{};
+  /// Where `report_headers` puts them.
+  Headers* reported = nullptr;
+
+  /// Passes a success's headers to the gate, which keeps within the allowance that they state.
+  void report_headers(Headers headers) const {
+    if (reported != nullptr) *reported = std::move(headers);
+  }
 };
 
 /// How a call ended without a value: all that an inbox needs to park it.
@@ -49,45 +58,38 @@ concept Attemptable = requires(F& call, const Attempt& attempt) {
   call(attempt).error();
 };
 
-/// Calls `call` until it succeeds or the decider gives up, sleeping in between. `call` returns a
+/// Calls `send` until it succeeds or the decider gives up, sleeping in between. `send` returns a
 /// Result or a std::expected. An exception from it is a failure of unknown outcome.
 template <Attemptable F, Decider D = RetryDecider<>, Timer T = SteadyTimer>
-auto retry(const RetryOptions& options, F call, const D& decider = D{}, T&& timer = T{})
+auto retry(const RetryOptions& options, F send, const D& decider = D{}, T&& timer = T{})
     -> Result<typename std::invoke_result_t<F&, const Attempt&>::value_type, GaveUp> {
   detail::require(options.budget.value.count() > 0, "retry: budget must be positive");
   const TimePoint deadline = detail::later(TimePoint{timer.now()}, options.budget);
-  const CallTerms terms{options.repeat, options.key_lifetime, deadline, options.repair};
-  Attempts attempts;
-  Decision decision;
+  Call<D> call{{options.repeat, options.key_lifetime, deadline, options.repair, {}, options.gate},
+               decider};
   while (true) {
-    const TimePoint now = timer.now();
-    const auto obstacle =
-        options.stop.stop_requested() ? Reason::cancelled : attempts.obstacle(terms, now);
-    if (obstacle) return GaveUp{attempts.give_up(*obstacle), std::move(attempts)};
-
-    Milliseconds left = detail::to_ms(deadline - now);
-    if (attempts.outcome_unknown && terms.repeat == Repeat::keyed) {
-      const Milliseconds key_left =
-          terms.key_lifetime - detail::to_ms(now - attempts.key_first_used.value_or(now));
-      if (key_left < left) left = key_left;
+    const Step step =
+        options.stop.stop_requested() ? call.give_up(Reason::cancelled) : call.next(timer.now());
+    if (step.park) return GaveUp{*step.park, std::move(call).progress().attempts};
+    if (step.wait) {
+      timer.sleep(*step.wait, options.stop);
+      continue;
     }
-    // Never zero, which many HTTP clients read as "no timeout".
-    const Attempt attempt{
-        attempts.count + 1, left.count() > 0 ? left : Milliseconds{1},
-        decision.reason == Reason::repair,
-        attempts.errors.empty() ? std::string_view{} : attempts.errors.back().error, options.stop};
-    attempts.start(now);
+
+    Headers headers;
     std::optional<std::invoke_result_t<F&, const Attempt&>> reply;
     try {
-      reply.emplace(call(attempt));
+      reply.emplace(send(Attempt{call.attempts().count + 1, *step.time_left, step.repair,
+                                 call.attempts().last_error(), options.stop, &headers}));
     } catch (...) {
-      decision = attempts.fail(decider, detail::current_exception_error(), terms, timer.now());
+      call.failed(detail::current_exception_error(), timer.now());
+      continue;
     }
-    if (reply && reply->has_value()) return std::move(**reply);
-    if (reply) decision = attempts.fail(decider, std::move(reply->error()), terms, timer.now());
-
-    if (decision.action == Action::dead_letter) return GaveUp{decision, std::move(attempts)};
-    if (decision.action == Action::backoff) timer.sleep(decision.delay, options.stop);
+    if (reply->has_value()) {
+      call.succeeded(headers, timer.now());
+      return std::move(**reply);
+    }
+    call.failed(std::move(reply->error()), timer.now());
   }
 }
 

@@ -32,9 +32,7 @@ struct History {
   /// The arguments that a repair or a replay replaced, oldest first.
   std::vector<std::string> earlier_arguments{};
 
-  [[nodiscard]] std::string_view last_error() const noexcept {
-    return attempts.errors.empty() ? std::string_view{} : attempts.errors.back().error;
-  }
+  [[nodiscard]] std::string_view last_error() const noexcept { return attempts.last_error(); }
 
   void retire_arguments(std::string arguments) {
     if (earlier_arguments.size() == EARLIER_ARGUMENTS_KEPT) {
@@ -46,6 +44,9 @@ struct History {
 
 namespace detail {
 
+/// Stands for a time that is not known. Zero would be read as no time at all.
+inline constexpr TimePoint long_ago{Milliseconds{1}};
+
 /// Stored times are Unix milliseconds.
 constexpr std::int64_t to_stored(TimePoint time) noexcept {
   return to_ms(time.time_since_epoch()).count();
@@ -55,7 +56,7 @@ constexpr TimePoint from_stored(std::int64_t time) noexcept {
 }
 
 // A history is stored as a CBOR array. Add to it only at the end. Text that may not be UTF-8 is
-// stored as bytes, and errors are scrubbed on the way in.
+// stored as bytes.
 inline std::string encode(const History& history) {
   using Json = nlohmann::json;
   const auto bytes = [](std::string_view text) {
@@ -74,22 +75,24 @@ inline std::string encode(const History& history) {
   Json::array_t errors;
   for (const FailedAttempt& failure : attempts.errors) {
     errors.emplace_back(list(failure.n, to_stored(failure.time), bytes(failure.error_class.name()),
-                             bytes(scrub(failure.error)), failure.outcome_unknown));
+                             bytes(failure.error), failure.outcome_unknown));
   }
   Json::array_t earlier;
   for (const std::string& arguments : history.earlier_arguments) {
     earlier.push_back(bytes(arguments));
   }
 
+  Json::array_t all = list(attempts.count, time(attempts.first_seen), time(attempts.key_first_used),
+                           attempts.held.count(), attempts.repaired, attempts.outcome_unknown,
+                           std::move(errors), history.reason, bytes(history.error_class.name()),
+                           history.crashes, history.replays, std::move(earlier));
+  if (attempts.age_slowed) all.emplace_back(true);
   std::string encoded;
-  Json::to_cbor(list(attempts.count, time(attempts.first_seen), time(attempts.key_first_used),
-                     attempts.held.count(), attempts.repaired, attempts.outcome_unknown,
-                     std::move(errors), history.reason, bytes(history.error_class.name()),
-                     history.crashes, history.replays, std::move(earlier)),
-                encoded);
+  Json::to_cbor(std::move(all), encoded);
   return encoded;
 }
 
+/// Nothing is known of a call whose history is damaged, so it is in doubt, with an expired key.
 inline History decode(std::string_view encoded) try {
   using Json = nlohmann::json;
   if (encoded.empty()) return {};
@@ -113,9 +116,13 @@ inline History decode(std::string_view encoded) try {
                                        item.at(4)});
   }
   for (const Json& item : all.at(11)) history.earlier_arguments.push_back(bytes(item));
+  history.attempts.age_slowed = all.size() > 12 && all[12] == true;
   return history;
 } catch (const std::exception& error) {
-  throw StoreError{std::string{"a call's stored history is damaged: "} + error.what(), false};
+  History history{{.key_first_used = long_ago}};
+  history.attempts.note({0, long_ago, error_class::unknown,
+                         std::string{"its stored history was damaged: "} + error.what(), true});
+  return history;
 }
 
 }  // namespace detail

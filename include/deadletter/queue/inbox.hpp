@@ -60,9 +60,10 @@ class Inbox {
     store::NewRow row = detail::new_row(call);
     History history{attempts};
     history.attempts.outcome_unknown |= decision.outcome_unknown;
+    for (FailedAttempt& failure : history.attempts.errors) failure.error = scrub(failure.error);
     // With no record of the key's first use, it must be taken to have expired.
     if (history.attempts.outcome_unknown && !attempts.key_first_used) {
-      history.attempts.key_first_used = TimePoint{Milliseconds{1}};
+      history.attempts.key_first_used = detail::long_ago;
     }
     row.alert = detail::condemn(call, history, decision, store_->now());
     row.history = detail::encode(history);
@@ -181,28 +182,46 @@ class Inbox {
   [[nodiscard]] std::vector<ShapeCount> poison() const { return store_->shapes(); }
 
   /// Gives each waiting alert to `sink`, until it returns false or throws, and returns how many it
-  /// took. An alert is delivered at least once: if this process dies, again after `lease`.
+  /// took. News of holds comes first, and in order. An alert is delivered at least once: if this
+  /// process dies, again after `lease`.
   template <std::predicate<const Alert&> Sink>
   std::size_t deliver_alerts(Sink sink, Milliseconds lease = std::chrono::seconds{30}) const {
-    for (std::size_t total = 0;;) {
-      const std::vector<Alert> alerts = store_->claim_alerts(alerts_per_claim, lease);
-      std::size_t delivered = 0;
-      try {
-        while (delivered < alerts.size() && sink(alerts[delivered])) ++delivered;
-      } catch (...) {
-        store_->settle_alerts(alerts, delivered);
-        throw;
+    // Each kind stops at its own first refusal, so that neither can block the other.
+    std::size_t total = 0;
+    bool urgent_goes = true;
+    for (bool letters_go = true; letters_go;) {
+      if (urgent_goes) {
+        const Progress urgent = deliver_page(true, sink, lease, total);
+        urgent_goes = urgent != Progress::refused;
+        if (urgent == Progress::more) continue;
       }
-      store_->settle_alerts(alerts, delivered);
-      total += delivered;
-      if (delivered < alerts_per_claim) return total;
+      letters_go = deliver_page(false, sink, lease, total) == Progress::more;
     }
+    return total;
   }
 
  private:
   static constexpr std::size_t alerts_per_claim = 16;
   static constexpr const char* no_such_call = "there is no such call";
   static constexpr const char* lost_race = "someone else has just replayed or discarded it";
+
+  enum class Progress : std::uint8_t { more, done, refused };
+
+  Progress deliver_page(bool urgent, std::predicate<const Alert&> auto& sink, Milliseconds lease,
+                        std::size_t& total) const {
+    const std::vector<Alert> alerts = store_->claim_alerts(urgent, alerts_per_claim, lease);
+    std::size_t delivered = 0;
+    try {
+      while (delivered < alerts.size() && sink(alerts[delivered])) ++delivered;
+    } catch (...) {
+      store_->settle_alerts(alerts, delivered);
+      throw;
+    }
+    store_->settle_alerts(alerts, delivered);
+    total += delivered;
+    if (delivered < alerts.size()) return Progress::refused;
+    return delivered == alerts_per_claim ? Progress::more : Progress::done;
+  }
 
   static Verdict check_is_letter(const CallRecord& record) {
     if (record.state == State::dead) return {};

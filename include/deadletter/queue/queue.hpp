@@ -40,10 +40,11 @@ class Queue {
     const SteadyTimer timer;
     const TimePoint end = detail::later(timer.now(), timeout);
     for (Milliseconds pause{1}; timer.now() < end && !stop.stop_requested();
-         pause = std::min(pause * 2, max_poll_pause)) {
+         pause = (std::min)(pause * 2, max_poll_pause)) {
       const std::optional<CallRecord> record = detail::find_record(*store_, task_id, false);
       if (!record || record->state > State::running) break;
-      SteadyTimer::sleep(std::min(pause, std::chrono::ceil<Milliseconds>(end - timer.now())), stop);
+      SteadyTimer::sleep((std::min)(pause, std::chrono::ceil<Milliseconds>(end - timer.now())),
+                         stop);
     }
     return find(task_id);
   }

@@ -1,6 +1,7 @@
 #pragma once
 
-// What a store must do. It keeps rows, and holds no policy. tests/contract/ is the same
+// What a store must do. It makes no decisions about calls, but it does enforce the rules that must
+// be atomic: unique task ids, fenced writes, and the order of alerts. tests/contract/ is the same
 // contract as tests.
 
 #include <deadletter/decision/time.hpp>
@@ -128,7 +129,7 @@ struct NewRow {
   std::optional<Alert> alert{};
 };
 
-enum class Order : std::uint8_t { oldest, newest, random };
+enum class Order : std::uint8_t { oldest, newest, shuffled };
 
 struct Pick {
   std::string line;
@@ -136,12 +137,15 @@ struct Pick {
   Order order = Order::oldest;
   TimePoint due_by = (TimePoint::max)();
   TimePoint queued_by = (TimePoint::max)();
+  /// Chooses among the orders that `shuffled` can give to the front of the line.
+  std::int64_t shuffle = 0;
 };
 
 struct Change {
   Ref ref{};
-  /// A running row accepts its holder's write only during the lease, and another's only after it.
-  bool by_holder = true;
+  /// It records a lapse. It is refused unless the lease has run out, and it keeps the row's
+  /// version, so a holder that is still alive can yet write the real outcome.
+  bool lapse = false;
   State state = State::queued;
   std::string line{};
   TimePoint due{};
@@ -185,7 +189,6 @@ struct Survey {
   std::vector<Head> heads{};
   std::optional<TimePoint> first_lease_end{};
   bool has_alerts = false;
-  std::vector<Hold> holds{};
 };
 
 }  // namespace store
@@ -202,19 +205,23 @@ class Store {
   /// Adds the rows whose task ids are new, and returns how many. If an id is known under another
   /// digest, it adds none and throws TaskConflict.
   virtual std::size_t insert(std::span<const store::NewRow> rows) = 0;
-  /// Leases queued rows, and returns them with their arguments but not their messages.
+  /// Leases queued rows, and returns them with their arguments but not their messages. It stops
+  /// early once it has 16 MiB of arguments.
   virtual std::vector<store::Row> claim(std::span<const store::Pick> picks, Milliseconds lease) = 0;
   // These three return, for each row, whether the fence let it through.
   virtual std::vector<bool> renew(std::span<const store::Ref> rows, Milliseconds lease) = 0;
   virtual std::vector<bool> write(std::span<const store::Change> changes) = 0;
   virtual std::vector<bool> erase(std::span<const store::Ref> rows) = 0;
 
-  /// Leases alerts that nobody else is delivering.
-  virtual std::vector<Alert> claim_alerts(std::size_t limit, Milliseconds lease) = 0;
-  /// Deletes the first `delivered` alerts, and returns the rest to the back of their line.
+  /// Leases alerts that nobody else is delivering: those of dead letters, or the `urgent` others.
+  /// Urgent alerts go out in order, so none is given while an earlier one is leased.
+  virtual std::vector<Alert> claim_alerts(bool urgent, std::size_t limit, Milliseconds lease) = 0;
+  /// Deletes the first `delivered` alerts, and returns the rest. A letter's goes to the back.
   virtual void settle_alerts(std::span<const Alert> alerts, std::size_t delivered) = 0;
-  /// Records the start or end of a hold and stores its alert, unless it is recorded already.
-  virtual void mark_hold(const Alert& alert) = 0;
+  /// Stores urgent alerts. The start or end of a hold is recorded too, and dropped if it is not
+  /// news.
+  virtual void announce(std::span<const Alert> alerts) = 0;
+  virtual std::vector<Hold> holds() = 0;
 
   virtual TimePoint now() = 0;
   virtual std::vector<store::Row> read(const store::Query& query) = 0;

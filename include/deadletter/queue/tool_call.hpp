@@ -60,8 +60,8 @@ inline void validate(const ToolCall& call) {
 
 namespace detail {
 
-inline CallTerms terms_of(const ToolCall& call, bool repair = false, Milliseconds timeout = {}) {
-  return {call.repeat, call.key_lifetime, call.deadline, repair, timeout};
+inline CallTerms terms_of(const ToolCall& call) {
+  return {call.repeat, call.key_lifetime, call.deadline};
 }
 
 }  // namespace detail

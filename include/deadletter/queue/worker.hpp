@@ -1,19 +1,43 @@
 #pragma once
 
-#include <deadletter/decision/retry_decider.hpp>
-#include <deadletter/detail/worker/dispatcher.hpp>
 #include <deadletter/loop/timer.hpp>
+#include <deadletter/queue/dispatcher.hpp>
 #include <deadletter/queue/inbox.hpp>
-#include <deadletter/queue/store.hpp>
-#include <deadletter/queue/worker_options.hpp>
 
 #include <chrono>
-#include <exception>
+#include <condition_variable>
+#include <cstddef>
+#include <memory>
+#include <mutex>
 #include <stop_token>
 #include <thread>
 #include <utility>
+#include <vector>
 
 namespace deadletter {
+
+namespace detail {
+
+/// Lets threads sleep until they are wanted. A ring is kept until someone hears it.
+class Bell {
+ public:
+  void ring(std::size_t sleepers = 1) {
+    const std::lock_guard lock{mutex_};
+    for (; rings_ < sleepers; ++rings_) rung_.notify_one();
+  }
+
+  void wait(SteadyTime until, const std::stop_token& stop = {}) {
+    std::unique_lock lock{mutex_};
+    if (rung_.wait_until(lock, stop, until, [&] { return rings_ > 0; })) --rings_;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable_any rung_;
+  std::size_t rings_ = 0;
+};
+
+}  // namespace detail
 
 /// Runs queued calls through a handler, and records what happens to each. Any number of workers may
 /// share a store, which must outlive them. Run a worker on one thread at a time.
@@ -24,23 +48,10 @@ class Worker {
 
   template <Decider D>
   Worker(Store& store, Handler handler, D decider, WorkerOptions options = {})
-      : options_(std::move(options)),
-        runner_{&store,
-                std::move(handler),
-                {[decider = std::move(decider)](const FailureRecord<Error>& record) {
-                  return decider.decide(record);
-                }},
-                options_.repair,
-                options_.timeout},
-        gates_(options_.gate) {
-    using detail::require;
-    require(runner_.handler != nullptr, "worker: a handler is needed");
-    require(options_.threads >= 1 && options_.threads <= 4096,
-            "worker: threads must be from 1 to 4096");
-    require(options_.lease >= Milliseconds{50} && options_.lease <= std::chrono::hours{24},
-            "worker: lease must be from 50 ms to 24 h");
-    require(options_.keep_done.count() >= 0, "worker: keep_done must not be negative");
-    if (options_.gate) detail::validate(*options_.gate);
+      : store_(&store),
+        handler_(std::move(handler)),
+        dispatcher_(std::make_unique<Dispatcher>(store, std::move(decider), std::move(options))) {
+    detail::require(handler_ != nullptr, "worker: a handler is needed");
   }
 
   /// Runs until asked to stop. It then lets running handlers finish, and records their outcomes.
@@ -52,38 +63,98 @@ class Worker {
   void run_until_idle(const std::stop_token& stop = {}) { run(stop, true); }
 
  private:
-  static constexpr Milliseconds alert_poll_interval{200};
-  static constexpr Milliseconds alert_retry_pause = std::chrono::seconds{1};
+  /// How soon it notices what no store announces, such as another worker's retry falling due.
+  static constexpr Milliseconds poll_interval{200};
 
   void run(const std::stop_token& stop, bool until_idle) {
-    Store& store = *runner_.store;
-    detail::Dispatcher dispatcher{store, runner_, options_, gates_};
-    const std::jthread watcher{
-        [&](const std::stop_token& done) { store.watch(done, [&] { dispatcher.wake(); }); }};
-    const std::jthread messenger{[this](const std::stop_token& done) {
-      while (options_.on_alert && !done.stop_requested()) {
-        SteadyTimer::sleep(deliver_alerts(done) ? alert_poll_interval : alert_retry_pause, done);
-      }
-    }};
-    dispatcher.run(stop, until_idle);
+    const WorkerOptions& options = dispatcher_->options();
+    detail::Bell news;
+    detail::Bell work;
+    const std::stop_callback ring_on_stop{stop, [&] { news.ring(); }};
+    std::vector<std::jthread> threads;
+    const auto repeat = [&](const char* what, auto chore) {
+      threads.emplace_back([&options, what, chore](const std::stop_token& done) {
+        while (!done.stop_requested()) {
+          Milliseconds pause = std::chrono::seconds{1};
+          try {
+            pause = chore(done);
+          } catch (...) {
+            detail::report_exception(options, what);
+          }
+          SteadyTimer::sleep(pause, done);
+        }
+      });
+    };
+    repeat("watching the store", [&](const std::stop_token& done) {
+      return store_->watch(done, [&] { news.ring(); }), poll_interval;
+    });
+    if (options.on_alert) {
+      repeat("delivering alerts",
+             [&](const std::stop_token& done) { return deliver_alerts(done); });
+    }
+    if (options.health_check && options.gate) {
+      repeat("health_check", [&](const std::stop_token&) {
+        return dispatcher_->check_health(), news.ring(), options.gate->probe_interval;
+      });
+    }
+    for (int i = 0; i < options.threads; ++i) {
+      threads.emplace_back([&](const std::stop_token& done) { serve(stop, done, work, news); });
+    }
+
+    while (true) {
+      const bool stopping = stop.stop_requested();
+      const Dispatcher::Round round = dispatcher_->step(stopping);
+      if (round.idle && (stopping || (until_idle && is_finished()))) return;
+      work.ring(detail::lesser(round.ready, static_cast<std::size_t>(options.threads)));
+      news.wait(detail::lesser(round.next, std::chrono::steady_clock::now() + poll_interval));
+    }
   }
 
-  /// Returns whether all went well.
-  [[nodiscard]] bool deliver_alerts(const std::stop_token& stop) const try {
-    bool delivered = true;
-    const auto sink = [&](const Alert& alert) {
-      return delivered = !stop.stop_requested() && options_.on_alert(alert);
-    };
-    Inbox{*runner_.store}.deliver_alerts(sink, options_.lease);
-    return delivered;
-  } catch (const std::exception& error) {
-    if (options_.on_trouble) options_.on_trouble(scrub(error.what()));
+  void serve(const std::stop_token& stop, const std::stop_token& done, detail::Bell& work,
+             detail::Bell& news) {
+    while (!done.stop_requested()) {
+      if (const std::optional<Delivery> call =
+              stop.stop_requested() ? std::nullopt : dispatcher_->start()) {
+        dispatcher_->finish(*call, handle(*call));
+        continue;
+      }
+      if (dispatcher_->has_news()) news.ring();
+      work.wait((SteadyTime::max)(), done);
+    }
+  }
+
+  [[nodiscard]] Outcome handle(const Delivery& call) const try {
+    return handler_(call);
+  } catch (...) {
+    return detail::current_exception_error();
+  }
+
+  /// Returns how long to pause.
+  [[nodiscard]] Milliseconds deliver_alerts(const std::stop_token& stop) const {
+    const WorkerOptions& options = dispatcher_->options();
+    bool refused = false;
+    Inbox{*store_}.deliver_alerts(
+        [&](const Alert& alert) {
+          const bool taken = !stop.stop_requested() && options.on_alert(alert);
+          refused = refused || !taken;
+          return taken;
+        },
+        options.lease);
+    return refused ? std::chrono::seconds{1} : poll_interval;
+  }
+
+  /// A hold must not outlive its calls, and its end is an alert too.
+  [[nodiscard]] bool is_finished() const try {
+    dispatcher_->end_holds();
+    return !dispatcher_->options().on_alert || !store_->survey("", 1).has_alerts;
+  } catch (const StoreError& error) {
+    if (!error.temporary()) throw;
     return false;
   }
 
-  WorkerOptions options_;
-  detail::Runner runner_;
-  detail::Gates gates_;
+  Store* store_;
+  Handler handler_;
+  std::unique_ptr<Dispatcher> dispatcher_;
 };
 
 }  // namespace deadletter

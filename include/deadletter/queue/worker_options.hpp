@@ -9,6 +9,7 @@
 
 #include <chrono>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -24,9 +25,18 @@ struct Delivery {
   /// From 1, and from 1 again after a replay.
   int attempt;
   std::optional<TimePoint> deadline;
-  /// True once the call may be another worker's. Nothing that this attempt returns will be
-  /// recorded, so a long handler should check it and stop.
+  /// True once the call is another worker's, or the handler is past its time limit. A long handler
+  /// should check it, and stop.
   std::function<bool()> lease_lost;
+  /// Where `report_headers` puts them.
+  Headers* reported = nullptr;
+  /// Names this attempt to `Dispatcher::finish`.
+  std::int64_t ticket = 0;
+
+  /// Passes a success's headers to the gate, which keeps within the allowance that they state.
+  void report_headers(Headers headers) const {
+    if (reported != nullptr) *reported = std::move(headers);
+  }
 };
 
 /// `Outcome::success(result)`, or any built-in error.
@@ -52,6 +62,45 @@ struct WorkerOptions {
   std::function<bool(const Alert&)> on_alert{};
   /// Is told of trouble that the worker is riding out, such as a locked or unreachable store.
   std::function<void(std::string_view)> on_trouble{};
+  /// Is told of each failed attempt and what follows it, on the handler's thread.
+  std::function<void(const ToolCall&, const Attempts&, const Decision&)> on_failure{};
+  /// A handler that runs this long is told to stop, and an alert is raised. If it has not returned
+  /// a lease later, its call is parked.
+  Milliseconds time_limit = std::chrono::hours{1};
+  /// Options for particular gate keys, in place of `gate`.
+  std::map<std::string, GateOptions, std::less<>> gates{};
+  /// Says whether a held gate key's tool is up, on a thread of its own, so that no call need probe.
+  std::function<bool(std::string_view gate_key)> health_check{};
 };
+
+namespace detail {
+
+inline void validate(const WorkerOptions& options) {
+  require(options.threads >= 1 && options.threads <= 4096,
+          "worker: threads must be from 1 to 4096");
+  require(options.lease >= Milliseconds{50} && options.lease <= std::chrono::hours{24},
+          "worker: lease must be from 50 ms to 24 h");
+  require(options.timeout.count() >= 0 && options.timeout <= std::chrono::years{1},
+          "worker: timeout must be from 0 to a year");
+  require(options.time_limit.count() > 0, "worker: time_limit must be positive");
+  require(options.keep_done.count() >= 0, "worker: keep_done must not be negative");
+  if (options.gate) validate(*options.gate);
+  for (const auto& [key, gate] : options.gates) validate(gate);
+}
+
+inline void report(const WorkerOptions& options, std::string_view trouble) noexcept try {
+  if (options.on_trouble) options.on_trouble(trouble);
+} catch (...) {  // NOLINT(bugprone-empty-catch): there is nobody left to tell
+}
+
+/// Reports the exception that is being handled, and returns the report.
+inline std::string report_exception(const WorkerOptions& options, std::string_view source) {
+  std::string trouble =
+      scrubbed_clip(fmt::format("{}: {}", source, current_exception_error()), 512);
+  report(options, trouble);
+  return trouble;
+}
+
+}  // namespace detail
 
 }  // namespace deadletter

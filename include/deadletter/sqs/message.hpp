@@ -33,7 +33,7 @@ struct Message {
   [[nodiscard]] int receive_count() const {
     constexpr std::string_view name = "ApproximateReceiveCount";
     return static_cast<int>(detail::whole_number(system_attributes.find(name), name, 1,
-                                                 std::numeric_limits<int>::max()));
+                                                 (std::numeric_limits<int>::max)()));
   }
 
   [[nodiscard]] TimePoint timestamp(std::string_view name) const {

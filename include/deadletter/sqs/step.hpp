@@ -54,7 +54,7 @@ inline std::string sqs_note(const Decision& decision, const Attempts& attempts,
   }
   const std::string error = scrub(attempts.errors.empty() ? "" : attempts.errors.back().error);
   constexpr std::size_t overhead = sqs::NOTE_ATTRIBUTE.size() + std::string_view{"String"}.size();
-  for (std::size_t size = std::min(error.size(), Attempts::MAX_ERROR_SIZE);; size /= 2) {
+  for (std::size_t size = (std::min)(error.size(), Attempts::MAX_ERROR_SIZE);; size /= 2) {
     note["error"] = clip(error, size);
     std::string text = note.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
     if (message.size + overhead + text.size() <= sqs::MAX_MESSAGE_SIZE) return text;
@@ -91,10 +91,10 @@ namespace deadletter::sqs {
   // The 12 hours run from the receive, and asking for more than is left is an error.
   const seconds left = MAX_VISIBILITY - std::chrono::minutes{1} -
                        std::chrono::ceil<seconds>(detail::age(message.received_at, now));
-  const seconds timeout = std::max(
+  const seconds timeout = (std::max)(
       std::chrono::ceil<seconds>(std::min<Milliseconds>(decision.delay, left)), seconds{0});
   const TimePoint expiry = message.timestamp("SentTimestamp") + queue.retention -
-                           std::min(RETENTION_MARGIN, queue.retention / 4);
+                           (std::min)(RETENTION_MARGIN, queue.retention / 4);
   if (now + timeout > expiry) return park(Reason::queue_limit);
   return ChangeVisibility{timeout};
 }

@@ -84,13 +84,13 @@ inline void apply_headers(const HttpError& error, const Wording& wording, Date n
   const bool open = !wording.is_at_least(Strength::specific);
   // A 403 or a "quota" that says when it renews is a throttle, and so is such a 413 (RFC 9110).
   const bool throttled =
-      (error.status == 403 && (told_to_wait || (limits.spent_reset && error.message.empty()))) ||
+      (error.status == 403 && (told_to_wait || (limits.spent_reset() && error.message.empty()))) ||
       (error.status == 413 && told_to_wait) ||
       (result.error_class == error_class::quota_exhausted && error.status == 429 &&
-       limits.spent_reset);
+       limits.spent_reset());
   if (open && throttled) result.error_class = error_class::rate_limited;
   if (!result.wait && result.error_class == error_class::rate_limited) {
-    result.wait = limits.spent_reset ? limits.spent_reset : limits.bare_reset;
+    result.wait = limits.spent_reset() ? limits.spent_reset() : limits.bare_reset;
   }
 
   const std::optional<bool> retry = should_retry(error.headers);

@@ -1,42 +1,53 @@
 #pragma once
 
-// A queued call waits in one line for each gate key and lane, so a worker can pass over a million
-// held calls, or reach the newest untried one, without reading any others.
+// A queued call waits in one line for each gate key and lane. So a worker can pass over a million
+// held calls, or find one that costs nothing as a probe, without reading any others.
 
-#include <deadletter/queue/tool_call.hpp>
+#include <deadletter/detail/gate/hold.hpp>
 
+#include <array>
 #include <cstddef>
 #include <string>
 #include <string_view>
 
 namespace deadletter::detail {
 
-/// The letters are stored.
-enum class Lane : char {
-  fresh = 'F',
-  retry = 'R',
-  fresh_single = 'f',  ///< Claimed only by a thread that is ready to run it.
-  retry_single = 'r',
-  alone = 'A',  ///< It may have killed a worker, so nothing else runs beside it.
+struct Lane {
+  /// Starts the line's name, and is stored.
+  char letter;
+  Stake stake;
+  /// Its calls have never been sent.
+  bool fresh;
+  /// Its calls may be claimed before a thread is free, since a crash would not cost them.
+  bool batched;
 };
 
-inline Lane lane_for(Repeat repeat, std::string_view arguments, bool tried) noexcept {
-  constexpr std::size_t max_batched_size = std::size_t{32} << 10U;  // bounds a batch's memory
-  const bool single = repeat == Repeat::unsafe || arguments.size() > max_batched_size;
-  if (tried) return single ? Lane::retry_single : Lane::retry;
-  return single ? Lane::fresh_single : Lane::fresh;
+inline constexpr char lapsed_lane = 'S';   // its lease has lapsed once, which may be chance
+inline constexpr char suspect_lane = 'A';  // it may be killing workers, so it runs alone
+
+inline constexpr std::array<Lane, 8> lanes{{{'E', Stake::none, true, true},
+                                            {'F', Stake::key, true, true},
+                                            {'f', Stake::call, true, false},
+                                            {'R', Stake::none, false, true},
+                                            {'K', Stake::key, false, true},
+                                            {'r', Stake::call, false, false},
+                                            {lapsed_lane, Stake::none, false, false},
+                                            {suspect_lane, Stake::none, false, false}}};
+
+constexpr char lane_for(Stake stake, bool fresh) noexcept {
+  return lanes[static_cast<std::size_t>(stake) + (fresh ? 0 : 3)].letter;
 }
 
-constexpr bool is_fresh(Lane lane) noexcept {
-  return lane == Lane::fresh || lane == Lane::fresh_single;
+constexpr std::size_t lane_index(std::string_view line) noexcept {
+  std::size_t index = 0;
+  while (index + 1 < lanes.size() && lanes[index].letter != line[0]) ++index;
+  return index;
 }
-constexpr bool is_batched(Lane lane) noexcept { return lane == Lane::fresh || lane == Lane::retry; }
 
-constexpr Lane lane_of(std::string_view line) noexcept { return static_cast<Lane>(line[0]); }
 constexpr std::string_view gate_of(std::string_view line) noexcept { return line.substr(1); }
 
-inline std::string line_name(Lane lane, std::string_view gate) {
-  return std::string(1, static_cast<char>(lane)).append(gate);
+inline std::string line_name(char lane, std::string_view gate) {
+  return std::string(1, lane).append(gate);
 }
 
 }  // namespace deadletter::detail

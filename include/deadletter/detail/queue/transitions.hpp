@@ -6,6 +6,7 @@
 #include <deadletter/decision/scrub.hpp>
 #include <deadletter/detail/queue/line.hpp>
 #include <deadletter/detail/queue/shape.hpp>
+#include <deadletter/loop/call.hpp>
 #include <deadletter/queue/call_record.hpp>
 #include <deadletter/queue/history.hpp>
 #include <deadletter/queue/idempotency_key.hpp>
@@ -26,11 +27,14 @@ inline constexpr int MAX_CRASHES = 3;
 
 namespace detail {
 
+inline char lane_for(const ToolCall& call, const Attempts& attempts, TimePoint now) {
+  return lane_for(stake_of(terms_of(call), attempts.outcome_unknown, now), !attempts.first_seen);
+}
+
 inline store::NewRow new_row(const ToolCall& call) {
   deadletter::validate(call);
   return {&call, derived_key(call, call.arguments),
-          line_name(lane_for(call.repeat, call.arguments, false),
-                    call.gate.empty() ? call.tool : call.gate)};
+          line_name(lane_for(call, {}, {}), call.gate.empty() ? call.tool : call.gate)};
 }
 
 inline std::vector<store::NewRow> new_rows(std::span<const ToolCall> calls) {
@@ -45,8 +49,8 @@ inline Alert condemn(const ToolCall& call, History& history, const Decision& dec
                      TimePoint now) {
   history.reason = decision.reason;
   history.error_class = decision.error_class;
-  std::string error =
-      scrub(history.last_error().empty() ? to_string(decision.reason) : history.last_error());
+  std::string error{history.last_error().empty() ? to_string(decision.reason)
+                                                 : history.last_error()};
   std::string shape = shape_of(call.tool, decision.error_class, error);
   return {.time = now,
           .tool = call.tool,
@@ -57,9 +61,22 @@ inline Alert condemn(const ToolCall& call, History& history, const Decision& dec
           .shape = std::move(shape)};
 }
 
-/// Back to where it was, unrun and unmarked.
-inline store::Change given_back(const store::Row& row) {
-  return {.ref = row.ref, .line = row.line, .due = row.due};
+inline Alert stalled(const ToolCall& call, Milliseconds limit, TimePoint now) {
+  return {.kind = AlertKind::stalled,
+          .time = now,
+          .tool = call.tool,
+          .error = "its handler has not returned in " + format_duration(limit),
+          .task_id = call.task_id};
+}
+
+/// Returns a call that was claimed and not sent to its place in line. Its lane is worked out
+/// afresh, because a lane that misjudges its stake would have it claimed and returned without end.
+inline store::Change given_back(const store::Row& row, const Attempts& attempts, TimePoint now) {
+  const char lane = lane_for(row.call, attempts, now);
+  const bool stays = lanes[lane_index(row.line)].stake == lanes[lane_index({&lane, 1})].stake;
+  return {.ref = row.ref,
+          .line = stays ? row.line : line_name(lane, gate_of(row.line)),
+          .due = row.due};
 }
 
 inline store::Change finished(const store::Row& row, std::string result, TimePoint now) {
@@ -89,7 +106,7 @@ inline std::optional<store::Change> parked_again(const store::Row& row, const At
   const auto latest = [](const Attempts& all) {
     return all.errors.empty()
                ? std::pair{std::int64_t{}, std::string{}}
-               : std::pair{to_stored(all.errors.back().time), scrub(all.errors.back().error)};
+               : std::pair{to_stored(all.errors.back().time), all.errors.back().error};
   };
   const bool known =
       latest(attempts) == latest(more) && (attempts.outcome_unknown || !more.outcome_unknown);
@@ -98,45 +115,52 @@ inline std::optional<store::Change> parked_again(const store::Row& row, const At
   for (const FailedAttempt& failure : more.errors) attempts.note(failure);
   attempts.outcome_unknown |= more.outcome_unknown;
   attempts.key_first_used =
-      std::min(attempts.key_first_used.value_or(now), more.key_first_used.value_or(now));
+      (std::min)(attempts.key_first_used.value_or(now), more.key_first_used.value_or(now));
   return parked(row, std::move(history), decision, now);
 }
 
-inline store::Change requeued(const store::Row& row, const History& history, Lane lane,
-                              TimePoint due) {
+inline store::Change requeued(const store::Row& row, const History& history, TimePoint due,
+                              char lane = 0) {
   return {.ref = row.ref,
-          .line = line_name(lane, gate_of(row.line)),
+          .line = line_name(lane != 0 ? lane : lane_for(row.call, history.attempts, due),
+                            gate_of(row.line)),
           .due = due,
           .history = encode(history)};
 }
 
-/// The lease ran out, so the attempt may have done anything. Unless the call ran alone, the fault
-/// may be a neighbour's, and it is not held against the call.
-inline store::Change lapsed(const store::Row& row, TimePoint now) {
+/// The lease ran out, so the attempt may have done anything. A first lapse is likely a neighbour's
+/// fault, or nobody's. After a second the call runs alone, and only then is it blamed. If it is
+/// `still_running`, its handler has ignored the time limit, and another try would cost another
+/// thread.
+inline store::Change lapsed(const store::Row& row, bool still_running, TimePoint now) {
   History history = decode(row.history);
   Attempts& attempts = history.attempts;
   attempts.hold(to_ms(row.claimed_at - row.due));
   attempts.start(row.claimed_at);
-  attempts.note(
-      {0, now, error_class::unknown, "the lease lapsed: the worker died or stalled", true});
-  if (lane_of(row.line) == Lane::alone) {
+  attempts.note({0, now, error_class::unknown,
+                 still_running ? "the handler did not return"
+                               : "the lease lapsed: the worker died or stalled",
+                 true});
+  const bool ran_alone = row.line[0] == suspect_lane;
+  if (ran_alone) {
     ++attempts.count;
     ++history.crashes;
   }
-  const auto reason =
-      history.crashes >= MAX_CRASHES ? Reason::crashed : attempts.obstacle(terms_of(row.call), now);
-  store::Change change = reason ? parked(row, history, attempts.give_up(*reason), now)
-                                : requeued(row, history, Lane::alone, now);
-  change.by_holder = false;
+  std::optional<Reason> reason = attempts.obstacle(terms_of(row.call), now);
+  if (history.crashes >= MAX_CRASHES || (still_running && !reason)) reason = Reason::crashed;
+  store::Change change =
+      reason ? parked(row, history, attempts.give_up(*reason), now)
+             : requeued(row, history, now,
+                        ran_alone || row.line[0] == lapsed_lane ? suspect_lane : lapsed_lane);
+  change.lapse = true;
   return change;
 }
 
 /// Its task id stays taken, so that the same call cannot be enqueued and take effect again.
 inline store::Change discarded(const CallRecord& letter, TimePoint now) {
   return {.ref = letter.ref,
-          .by_holder = false,
           .state = State::discarded,
-          .line = line_name(Lane::retry, letter.call.gate),
+          .line = line_name(lanes[0].letter, letter.call.gate),
           .due = now};
 }
 
@@ -145,6 +169,18 @@ inline std::string key_if_changed(const ToolCall& call, std::string_view argumen
   validate_arguments(arguments);
   std::string key = derived_key(call, arguments);
   return key == derived_key(call, call.arguments) ? std::string{} : key;
+}
+
+/// Nothing if `arguments` are no different.
+inline std::optional<store::Change> repaired(const store::Row& row, History& history,
+                                             std::string arguments, TimePoint now) {
+  std::string key = key_if_changed(row.call, arguments);
+  if (key.empty()) return std::nullopt;
+  history.retire_arguments(row.call.arguments);
+  store::Change change = requeued(row, history, now);
+  change.key = std::move(key);
+  change.arguments = std::move(arguments);
+  return change;
 }
 
 /// Queued again with its history, and with attempts and age afresh. `key` is empty if the arguments
@@ -157,15 +193,11 @@ inline store::Change replayed(const CallRecord& letter, std::string key, std::st
               .outcome_unknown = attempts.outcome_unknown && !forced,
               .errors = std::move(attempts.errors)};
   // One that has killed workers must not take its neighbours with it again.
-  const Lane lane =
-      history.crashes > 0
-          ? Lane::alone
-          : lane_for(letter.call.repeat, key.empty() ? letter.call.arguments : arguments, false);
+  const char lane = history.crashes > 0 ? suspect_lane : lane_for(letter.call, attempts, now);
   history.crashes = 0;
   ++history.replays;
   if (!key.empty()) history.retire_arguments(letter.call.arguments);
   return {.ref = letter.ref,
-          .by_holder = false,
           .line = line_name(lane, letter.call.gate),
           .due = now,
           .history = encode(history),

@@ -1,11 +1,16 @@
 #pragma once
 
 // The SQL for alerts, shapes and holds. Each function runs inside its caller's transaction.
+//
+// An alert's `due` is the end of its lease. An urgent alert's is negated, which keeps those apart,
+// and puts any that are leased at their front.
 
 #include <deadletter/detail/sql/connection.hpp>
 #include <deadletter/queue/history.hpp>
 #include <deadletter/queue/store.hpp>
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -17,13 +22,14 @@ namespace deadletter::detail::sql {
 
 inline void add_alert_row(Batch& rows, const Alert& alert, std::int64_t count) {
   rows.add({alert.kind, to_stored(alert.time), alert.tool, alert.error_class.name(), alert.error,
-            alert.task_id, alert.reason, alert.shape, count});
+            alert.task_id, alert.reason, alert.shape, count,
+            alert.kind == AlertKind::dead_letter ? 0 : -1});
 }
 
 inline void insert_alerts(Connection& db, const Batch& rows) {
   db.change(
-      "INSERT INTO alerts (kind, time, tool, class, error, task_id, reason, shape, count) "
-      "SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9 {FROM rows}",
+      "INSERT INTO alerts (kind, time, tool, class, error, task_id, reason, shape, count, due) "
+      "SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10 {FROM rows}",
       rows);
 }
 
@@ -51,20 +57,29 @@ inline void record_deaths(Connection& db, std::span<const Alert* const> alerts) 
   insert_alerts(db, rows);
 }
 
-inline std::vector<Alert> claim_alerts(Connection& db, std::size_t limit, Milliseconds lease) {
+inline std::vector<Alert> claim_alerts(Connection& db, bool urgent, std::size_t limit,
+                                       Milliseconds lease) {
   std::vector<Alert> alerts;
+  Batch leased;
+  bool is_free = true;
   db.select(
-      "SELECT id, kind, time, tool, class, error, task_id, reason, shape, count FROM alerts AS s "
-      "WHERE due <= now_ms() ORDER BY due, id LIMIT $1 {lock}",
+      fmt::format(
+          "SELECT due, now_ms(), id, kind, time, tool, class, error, task_id, reason, shape, count "
+          "FROM alerts AS s WHERE {} ORDER BY due, id LIMIT $1 {}",
+          urgent ? "due < 0" : "due >= 0 AND due <= now_ms()", urgent ? "" : "{lock}"),
       {limit}, [&](Fields& row) {
+        const auto [due, now] = std::array{row.number(), row.number()};
+        is_free = is_free && -due <= now;
+        if (!is_free) return;
         alerts.push_back({row.number(), static_cast<AlertKind>(row.number()),
                           from_stored(row.number()), row.bytes(), ErrorClass{row.bytes()},
                           row.bytes(), row.bytes(), static_cast<Reason>(row.number()), row.bytes(),
                           row.number()});
+        leased.add({alerts.back().id, due, (now + lease.count()) * (urgent ? -1 : 1)});
       });
-  Batch leased;
-  for (const Alert& alert : alerts) leased.add({alert.id, lease.count()});
-  db.change("UPDATE alerts SET due = now_ms() + $2 {FROM rows} WHERE id = $1", leased);
+  const std::vector<bool> won =
+      db.match("UPDATE alerts SET due = $3 {FROM rows} WHERE id = $1 AND due = $2", leased);
+  alerts.resize(static_cast<std::size_t>(std::find(won.begin(), won.end(), false) - won.begin()));
   return alerts;
 }
 
@@ -72,25 +87,26 @@ inline void settle_alerts(Connection& db, std::span<const Alert> alerts, std::si
   Batch gone;
   Batch returned;
   for (std::size_t i = 0; i < alerts.size(); ++i) {
-    if (i < delivered) {
-      gone.add({alerts[i].id});
-    } else {
-      // The one that was refused goes behind the others, so that it cannot block them.
-      returned.add({alerts[i].id, i > delivered ? 1 : 0});
-    }
+    // A letter's alert that was refused goes behind the others, so that it cannot block them.
+    i < delivered ? gone.add({alerts[i].id}) : returned.add({alerts[i].id, i > delivered ? 1 : 0});
   }
   db.change("DELETE FROM alerts {USING rows} WHERE id = $1", gone);
-  db.change("UPDATE alerts SET due = now_ms() - $2 {FROM rows} WHERE id = $1", returned);
+  db.change(
+      "UPDATE alerts SET due = CASE WHEN due < 0 THEN -1 ELSE now_ms() - $2 END {FROM rows} WHERE "
+      "id = $1",
+      returned);
 }
 
-inline void mark_hold(Connection& db, const Alert& alert) {
-  const std::int64_t changed =
-      alert.kind == AlertKind::hold_started
-          ? db.scalar("INSERT INTO holds VALUES ($1, now_ms()) ON CONFLICT DO NOTHING RETURNING 1",
-                      {alert.tool})
-          : db.scalar("DELETE FROM holds WHERE gate = $1 RETURNING 1", {alert.tool});
+inline void announce(Connection& db, std::span<const Alert> alerts) {
   Batch rows;
-  if (changed != 0) add_alert_row(rows, alert, 0);
+  for (const Alert& alert : alerts) {
+    const std::string_view record =
+        alert.kind == AlertKind::hold_started
+            ? "INSERT INTO holds VALUES ($1, now_ms()) ON CONFLICT DO NOTHING RETURNING 1"
+            : "DELETE FROM holds WHERE gate = $1 RETURNING 1";
+    if (alert.kind == AlertKind::stalled || db.scalar(record, {alert.tool}) != 0)
+      add_alert_row(rows, alert, 0);
+  }
   insert_alerts(db, rows);
 }
 

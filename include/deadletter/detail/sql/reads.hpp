@@ -55,7 +55,7 @@ inline std::string is_in(State state) {
 
 inline std::vector<store::Row> read(Connection& db, const store::Query& query) {
   std::vector<Value> values{
-      std::min<std::size_t>(query.limit, std::numeric_limits<std::int32_t>::max())};
+      std::min<std::size_t>(query.limit, (std::numeric_limits<std::int32_t>::max)())};
   std::string where = query.state ? is_in(*query.state) : "1 = 1";
   const auto also = [&](bool wanted, std::string_view test, Value value,
                         std::string_view end = "") {
@@ -66,8 +66,10 @@ inline std::vector<store::Row> read(Connection& db, const store::Query& query) {
   also(query.after_id > 0, "s.id >", query.after_id);
   also(!query.task_id.empty(), "task_id =", query.task_id);
   also(!query.shape.empty(), "shape =", query.shape);
-  also(!query.tool.empty(), "shape IN (SELECT shape FROM shapes WHERE shapes.tool =", query.tool,
-       ")");
+  also(!query.tool.empty(), "tool =", query.tool);
+  // Shapes are few, so they spare reading every letter.
+  also(!query.tool.empty() && query.state == State::dead,
+       "shape IN (SELECT shape FROM shapes WHERE shapes.tool =", query.tool, ")");
   also(!query.error_class.empty(),
        "shape IN (SELECT shape FROM shapes WHERE class =", query.error_class, ")");
   also(query.due_by.has_value(), "due <=", to_stored(query.due_by.value_or(TimePoint{})));
@@ -102,7 +104,6 @@ WITH RECURSIVE heads (n, id) AS (
   SELECT n + 1, (SELECT id FROM states WHERE state = 0 AND line > s.line ORDER BY line, due, id LIMIT 1)
   FROM heads CROSS JOIN states AS s WHERE s.id = heads.id AND n < $2)
 SELECT 0, due, line FROM heads CROSS JOIN states AS s WHERE s.id = heads.id
-UNION ALL SELECT 1, since, gate FROM holds
 UNION ALL SELECT 2, (SELECT lease_end FROM states WHERE state = 1 ORDER BY lease_end LIMIT 1), NULL
 UNION ALL SELECT 3, (SELECT id FROM alerts ORDER BY id DESC LIMIT 1), NULL
 UNION ALL SELECT 4, now_ms(), NULL)";
@@ -112,13 +113,19 @@ UNION ALL SELECT 4, now_ms(), NULL)";
     const std::int64_t number = row.number();
     switch (part) {
       case 0: found.heads.push_back({row.bytes(), from_stored(number)}); break;
-      case 1: found.holds.push_back({row.bytes(), from_stored(number)}); break;
       case 2: found.first_lease_end = time_if_any(number); break;
       case 3: found.has_alerts = number != 0; break;
       default: found.now = from_stored(number);
     }
   });
   std::ranges::sort(found.heads, {}, &store::Survey::Head::line);
+  return found;
+}
+
+inline std::vector<Hold> holds(Connection& db) {
+  std::vector<Hold> found;
+  db.select("SELECT gate, since FROM holds ORDER BY gate", {},
+            [&](Fields& row) { found.push_back({row.bytes(), from_stored(row.number())}); });
   return found;
 }
 
@@ -140,7 +147,7 @@ FROM (SELECT count(*) AS n, min(queued_at) AS oldest FROM states WHERE state = 0
              time_if_any(row.number()),
              time_if_any(row.number())};
   });
-  found.holds = survey(db, "", 1).holds;
+  found.holds = holds(db);
   return found;
 }
 

@@ -42,14 +42,18 @@ class SqlStore : public Store {
     return transact(!rows.empty(), [&] { return sql::erase(db_, rows); });
   }
 
-  std::vector<Alert> claim_alerts(std::size_t limit, Milliseconds lease) final {
-    return transact(true, [&] { return sql::claim_alerts(db_, limit, lease); });
+  std::vector<Alert> claim_alerts(bool urgent, std::size_t limit, Milliseconds lease) final {
+    return transact(true, [&] { return sql::claim_alerts(db_, urgent, limit, lease); });
   }
   void settle_alerts(std::span<const Alert> alerts, std::size_t delivered) final {
     transact(!alerts.empty(), [&] { return sql::settle_alerts(db_, alerts, delivered), true; });
   }
-  void mark_hold(const Alert& alert) final {
-    transact(true, [&] { return sql::mark_hold(db_, alert), true; });
+  void announce(std::span<const Alert> alerts) final {
+    transact(true, [&] { return sql::announce(db_, alerts), true; });
+  }
+  std::vector<Hold> holds() final {
+    const std::lock_guard lock{mutex_};
+    return sql::holds(db_);
   }
 
   TimePoint now() final {

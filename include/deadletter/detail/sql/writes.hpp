@@ -87,38 +87,51 @@ inline std::size_t insert(Connection& db, std::span<const store::NewRow> rows) {
 }
 
 inline const std::string& claim_statement(store::Order order) {
+  // Large arguments are read afterwards, one by one, so that a batch of them cannot fill memory.
   const auto select = [](std::string_view where) {
     return fmt::format(
-        "SELECT {}, arguments FROM states AS s CROSS JOIN calls AS c WHERE c.id = s.id AND {} "
-        "LIMIT $4 {{lock}}",
+        "SELECT {}, CAST(length(arguments) AS bigint), CASE WHEN length(arguments) <= 32768 THEN "
+        "arguments END "
+        "FROM states AS s CROSS JOIN calls AS c WHERE c.id = s.id AND {} LIMIT $4 {{lock}}",
         row_columns, where);
   };
   constexpr std::string_view waiting = "state = 0 AND line = $1 AND due <= $2 AND queued_at <= $3";
   static const std::array statements{
       select(fmt::format("{} ORDER BY due, s.id", waiting)),
       select(fmt::format("{} ORDER BY due DESC, s.id DESC", waiting)),
-      // Random among the front of the line, so that the cost is bounded. A failed probe goes to the
-      // back.
-      select(fmt::format("state + 0 = 0 AND s.id = (SELECT id FROM (SELECT id FROM states WHERE {} "
-                         "ORDER BY due, id LIMIT 4096) AS front "
-                         "ORDER BY random() LIMIT 1)",
-                         waiting))};
+      // Only the front of the line, so that the cost is bounded.
+      select(
+          fmt::format("state + 0 = 0 AND s.id IN (SELECT id FROM (SELECT id FROM states WHERE {} "
+                      "ORDER BY due, id LIMIT 4096) AS front "
+                      "ORDER BY (id % 65537 * 40503 + $5 % 65537 * 25717) % 65537 LIMIT $4)",
+                      waiting))};
   return statements[static_cast<std::size_t>(order)];
 }
 
 inline std::vector<store::Row> claim(Connection& db, std::span<const store::Pick> picks,
                                      Milliseconds lease) {
   std::vector<store::Row> rows;
+  std::vector<std::size_t> large;
+  std::int64_t bytes_left = std::int64_t{16} << 20U;
   Batch leased;
   for (const store::Pick& pick : picks) {
-    db.select(claim_statement(pick.order),
-              {pick.line, to_stored(pick.due_by), to_stored(pick.queued_by), pick.limit},
-              [&](Fields& fields) {
-                store::Row& row = rows.emplace_back(read_row(fields));
-                row.call.arguments = fields.bytes();
-                row.state = State::running;
-                leased.add({row.ref.id, ++row.ref.version, lease.count()});
-              });
+    const std::array<Value, 5> values{pick.line, to_stored(pick.due_by), to_stored(pick.queued_by),
+                                      pick.limit, pick.shuffle};
+    const std::size_t used = pick.order == store::Order::shuffled ? 5 : 4;
+    db.query(claim_statement(pick.order), std::span{values}.first(used), [&](Fields& fields) {
+      if (bytes_left <= 0) return;
+      store::Row& row = rows.emplace_back(read_row(fields));
+      const std::int64_t size = fields.number();
+      row.call.arguments = fields.bytes();
+      if (size > std::ssize(row.call.arguments)) large.push_back(rows.size() - 1);
+      bytes_left -= size;
+      row.state = State::running;
+      leased.add({row.ref.id, ++row.ref.version, lease.count()});
+    });
+  }
+  for (const std::size_t i : large) {
+    db.select("SELECT arguments FROM calls WHERE id = $1", {rows[i].ref.id},
+              [&](Fields& fields) { rows[i].call.arguments = fields.bytes(); });
   }
   db.change(
       "UPDATE states SET state = 1, version = $2, claimed_at = now_ms(), lease_end = now_ms() + $3 "
@@ -133,23 +146,23 @@ inline std::vector<bool> renew(Connection& db, std::span<const store::Ref> refs,
   for (const store::Ref& ref : refs) rows.add({ref.id, ref.version, lease.count()});
   return db.match(
       "UPDATE states SET lease_end = now_ms() + $3 {FROM rows} WHERE id = $1 AND version = $2 AND "
-      "lease_end > now_ms()",
+      "state = 1",
       rows);
 }
 
 inline std::vector<bool> write(Connection& db, std::span<const store::Change> changes) {
   Batch states;
   for (const store::Change& c : changes) {
-    states.add({c.ref.id, c.ref.version, c.by_holder, std::min(c.state, State::dead), c.line,
+    states.add({c.ref.id, c.ref.version, c.lapse, (std::min)(c.state, State::dead), c.line,
                 to_stored(c.due), c.history, c.result, shape_in(c.alert), c.afresh,
                 c.drop_deadline});
   }
   std::vector<bool> written = db.match(R"(
-UPDATE states SET version = version + 1, state = $4, line = $5, due = $6, result = $8, shape = $9,
+UPDATE states SET version = version + 1 - $3, state = $4, line = $5, due = $6, result = $8, shape = $9,
   history = CASE WHEN length($7) > 0 THEN $7 ELSE history END,
   queued_at = CASE WHEN $10 = 1 THEN $6 ELSE queued_at END,
   deadline = CASE WHEN $11 = 1 THEN 0 ELSE deadline END
-{FROM rows} WHERE id = $1 AND version = $2 AND (state <> 1 OR (lease_end > now_ms()) = ($3 = 1)))",
+{FROM rows} WHERE id = $1 AND version = $2 AND ($3 = 0 OR (state = 1 AND lease_end <= now_ms())))",
                                        states);
 
   Batch rewritten;

@@ -56,34 +56,46 @@ constexpr std::optional<Milliseconds> parse_reset(std::string_view value, Date n
   return parse_duration(value);
 }
 
-constexpr bool is_zero(std::string_view count) noexcept {
-  return parse_number(count).value_or(1) == 0;
-}
-
 /// What the rate-limit headers, which ride on every response, say about this one.
 struct RateLimits {
-  /// When the limits with nothing left are all renewed.
-  std::optional<Milliseconds> spent_reset{};
+  struct Allowance {
+    double remaining;
+    Milliseconds reset;
+  };
+
+  /// The allowance with the least left. Of two with nothing left, the one that is renewed later.
+  std::optional<Allowance> scarcest{};
   /// A reset with no count beside it: it matters only if the failure is known to be a rate limit.
   std::optional<Milliseconds> bare_reset{};
 
+  [[nodiscard]] std::optional<Milliseconds> spent_reset() const noexcept {
+    return scarcest && scarcest->remaining == 0 ? std::optional{scarcest->reset} : std::nullopt;
+  }
+
+  void add(std::optional<double> remaining, std::optional<Milliseconds> reset) noexcept {
+    if (!remaining || !reset || (scarcest && *remaining > scarcest->remaining)) return;
+    if (!scarcest || *remaining < scarcest->remaining || *reset > scarcest->reset) {
+      scarcest = {*remaining, *reset};
+    }
+  }
+
   /// `RateLimit: "default";r=0;t=30`, or the older `limit=10, remaining=0, reset=30`.
   void read_field(std::string_view list) noexcept {
-    bool spent = false;
+    std::optional<double> remaining;
     std::optional<Milliseconds> reset;
     while (!list.empty()) {
       std::string_view item = take_until(list, ',');
       if (item.find(';') != npos) {
-        spent = false;
+        remaining.reset();
         reset.reset();
       }
       while (!item.empty()) {
         std::string_view value = take_until(item, ';');
         const std::string_view key = trim(take_until(value, '='));
-        if (is_one_of(key, {"r", "remaining"})) spent = is_zero(value);
+        if (is_one_of(key, {"r", "remaining"})) remaining = parse_number(value);
         if (is_one_of(key, {"t", "reset"})) reset = parse_duration(value);
       }
-      if (spent) extend(spent_reset, reset);
+      add(remaining, reset);
     }
   }
 
@@ -94,7 +106,7 @@ struct RateLimits {
     const bool several = counts->find(',') != npos;
     while (!counts->empty()) {
       const std::string_view reset = several ? take_until(resets, ',') : resets;
-      if (is_zero(take_until(*counts, ','))) extend(spent_reset, parse_reset(reset, now));
+      add(parse_number(take_until(*counts, ',')), parse_reset(reset, now));
     }
   }
 };

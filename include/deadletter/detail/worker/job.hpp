@@ -1,50 +1,57 @@
 #pragma once
 
-#include <deadletter/loop/outage_gate.hpp>
-#include <deadletter/queue/history.hpp>
-#include <deadletter/queue/store.hpp>
+#include <deadletter/detail/queue/transitions.hpp>
+#include <deadletter/detail/worker/agenda.hpp>
+#include <deadletter/loop/call.hpp>
 
 #include <atomic>
-#include <chrono>
 #include <cstdint>
-#include <memory>
-#include <optional>
+#include <functional>
+#include <utility>
 
 namespace deadletter::detail {
 
-inline SteadyTime steady_now() noexcept { return std::chrono::steady_clock::now(); }
-
-/// The store's clock, carried forward steadily from one reading. Workers whose own clocks disagree
-/// still agree on this.
-struct StoreClock {
-  TimePoint reading{};
-  SteadyTime read_at{};
-
-  [[nodiscard]] TimePoint at(SteadyTime time) const noexcept {
-    return reading + std::chrono::duration_cast<TimePoint::duration>(time - read_at);
-  }
-  [[nodiscard]] TimePoint now() const noexcept { return at(steady_now()); }
+struct AnyDecider {
+  std::function<Decision(const FailureRecord<Error>&)> decide;
 };
 
 /// A claimed call, from its claim until its change is written.
 struct Job {
-  store::Row row;
-  History history;
-  StoreClock clock;
-  /// Null if the gate is off.
-  std::shared_ptr<OutageGate> gate{};
-  /// Set if the gate has been asked already.
-  std::optional<Admission> admission{};
-  bool claimed_as_probe = false;
-  /// Never later than the store's own idea of it.
-  std::atomic<SteadyTime> lease_end{};
+  enum class Stage : std::uint8_t { ready, running, ended };
 
+  Job(store::Row claimed, History past, const CallTerms& terms, const AnyDecider& decider,
+      Target& owner, TimePoint now)
+      : row(std::move(claimed)),
+        history(std::move(past)),
+        call(terms, decider,
+             {std::move(history.attempts), static_cast<std::uint64_t>(row.ref.id), row.queued_at,
+              lesser(row.due, now)}),
+        target(owner) {}
+
+  store::Row row;
+  /// Its attempts are in `call` until `take_history`.
+  History history;
+  Call<AnyDecider> call;
+  Target& target;
+
+  std::int64_t ticket = 0;
+  Stage stage = Stage::ready;
+  bool probe = false;
+  SteadyTime started{};
+  /// Never later than the store's own idea of it.
+  SteadyTime lease_end{};
+  /// Its lease is not renewed, because it is another's or its handler is past the time limit.
+  std::atomic<bool> given_up = false;
+  Headers reported{};
   store::Change change{};
 
-  [[nodiscard]] bool lease_lost() const noexcept { return steady_now() >= lease_end.load(); }
-  [[nodiscard]] GateCall gate_call() const noexcept {
-    return {static_cast<std::uint64_t>(row.ref.id), history.attempts.count};
+  History& take_history() {
+    history.attempts = std::move(call).progress().attempts;
+    return history;
   }
+
+  /// A thread takes nothing else until this call's outcome is stored, since a crash would lose it.
+  [[nodiscard]] bool keeps_thread() const noexcept { return row.call.repeat == Repeat::unsafe; }
 };
 
 }  // namespace deadletter::detail

@@ -1,6 +1,10 @@
-#include "tests/contract/fleet.hpp"
+#include "tests/fleet/fleet.hpp"
 
 #include <random>
+
+std::unique_ptr<dl::Store> connect_to(const std::string& where) {
+  return support::open_store(where, true);
+}
 
 TEST_CASE_METHOD(Scratch,
                  "four workers killed at random 200 times lose nothing and double nothing") {

@@ -1,0 +1,292 @@
+#pragma once
+
+#include <deadletter/decision/retry_decider.hpp>
+#include <deadletter/detail/worker/scheduler.hpp>
+#include <deadletter/queue/store.hpp>
+#include <deadletter/queue/worker_options.hpp>
+
+#include <chrono>
+#include <cstddef>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace deadletter {
+
+/// A worker without threads or a clock of its own, for an event loop or a simulation. `Worker` is
+/// this with both. Call `step` when it asks, and after an enqueue or a `finish`; then call `start`
+/// until it has nothing. One thread at a time may call `step`, and any may call the rest.
+class Dispatcher {
+ public:
+  struct Round {
+    /// When to step again. Only a step notices what other processes do, so step sooner to see that.
+    SteadyTime next{};
+    /// How many calls wait for `start`.
+    std::size_t ready = 0;
+    /// Nothing is queued or running, or when stopping, nothing is left to record.
+    bool idle = false;
+  };
+
+  template <Decider D>
+  Dispatcher(Store& store, D decider, WorkerOptions options,
+             std::function<SteadyTime()> clock = std::chrono::steady_clock::now,
+             Seed seed = {static_cast<std::uint64_t>(
+                 std::chrono::steady_clock::now().time_since_epoch().count())})
+      : store_(store),
+        options_(std::move(options)),
+        decider_{[this, own = std::move(decider), seed](const FailureRecord<Error>& record) {
+          try {
+            return own.decide(record);
+          } catch (...) {
+            detail::report_exception(options_, "the decider");
+            return RetryDecider{seed}.decide(record);
+          }
+        }},
+        now_(std::move(clock)),
+        logic_(options_, decider_, seed) {
+    detail::validate(options_);
+  }
+
+  [[nodiscard]] const WorkerOptions& options() const noexcept { return options_; }
+
+  /// One round with the store: writes outcomes, renews leases and, unless `stopping`, claims calls.
+  /// It rides out a locked or unreachable store, and throws StoreError on a full or damaged one.
+  Round step(bool stopping = false) {
+    std::unique_lock lock{mutex_};
+    try {
+      write(lock, stopping);
+      renew(lock);
+      Round round = stopping ? Round{(SteadyTime::max)(), 0, !logic_.has_jobs()} : take_work(lock);
+      announce(lock);
+      round.next =
+          logic_.has_news() ? now_() : detail::lesser(round.next, logic_.next_round(now_()));
+      round.ready = logic_.ready();
+      return round;
+    } catch (const StoreError& error) {
+      if (!error.temporary()) throw;
+      detail::report(options_, error.what());
+      if (!lock) lock.lock();
+      // When the store returns, other live workers need a moment to renew their leases.
+      next_reap_ = now_() + detail::lesser(options_.lease / 3, std::chrono::seconds{2});
+      return {now_() + Milliseconds{200}, logic_.ready(),
+              stopping && !logic_.has_live_jobs(now_())};
+    }
+  }
+
+  /// An attempt to make now, if one may start. Each must be given to `finish`.
+  [[nodiscard]] std::optional<Delivery> start() {
+    const std::lock_guard lock{mutex_};
+    detail::Job* const job = logic_.start(now_());
+    if (job == nullptr) return std::nullopt;
+    const ToolCall& call = job->row.call;
+    return Delivery{call.task_id,
+                    call.tool,
+                    call.arguments,
+                    call.idempotency_key,
+                    job->call.attempts().count + 1,
+                    call.deadline,
+                    [job] { return job->given_up.load(); },
+                    &job->reported,
+                    job->ticket};
+  }
+
+  void finish(const Delivery& delivery, Outcome outcome) {
+    std::unique_lock lock{mutex_};
+    detail::Job& job = logic_.job(delivery.ticket);
+    const TimePoint time = logic_.clock.at(now_());
+    lock.unlock();
+    if (outcome) job.call.succeeded(job.reported, time);
+    store::Change change = outcome ? detail::finished(job.row, std::move(*outcome), time)
+                                   : after_failure(job, std::move(outcome.error()), time);
+    lock.lock();
+    logic_.finish(job, std::move(change), now_());
+  }
+
+  /// Whether an outcome waits for the next `step`.
+  [[nodiscard]] bool has_news() {
+    const std::lock_guard lock{mutex_};
+    return logic_.has_news();
+  }
+
+  /// Asks `WorkerOptions::health_check` about each gate key that is held.
+  void check_health() {
+    std::unique_lock lock{mutex_};
+    std::vector<std::string> held;
+    logic_.agenda.review_each({}, [&](const detail::Target& target) {
+      if (target.hold_announced) held.push_back(target.key);
+      return false;
+    });
+    for (const std::string& key : held) {
+      const bool healthy = unlocked(lock, [&] { return options_.health_check(key); });
+      detail::Target& target = logic_.agenda.target(key);
+      target.gate->report_health(healthy, logic_.clock.at(now_()));
+      logic_.agenda.review(target, logic_.clock.at(now_()));
+    }
+  }
+
+  /// Ends every hold, for a worker that is about to leave an idle store.
+  void end_holds() {
+    std::unique_lock lock{mutex_};
+    logic_.agenda.end_holds(logic_.clock.at(now_()));
+    announce(lock);
+  }
+
+ private:
+  using Lock = std::unique_lock<std::mutex>;
+  static constexpr std::size_t rows_per_page = 512;
+  static constexpr std::size_t lines_per_page = 64;
+
+  /// Handlers start and finish while the store works.
+  template <std::invocable Work>
+  static std::invoke_result_t<Work> unlocked(Lock& lock, Work work) {
+    lock.unlock();
+    auto result = work();
+    lock.lock();
+    return result;
+  }
+
+  void write(Lock& lock, bool stopping) {
+    const std::span<const store::Change> changes = logic_.changes(stopping, now_());
+    // A write that the fence refuses belongs to a call that is no longer ours.
+    unlocked(lock, [&] { return store_.write(changes); });
+    logic_.written(now_());
+  }
+
+  void renew(Lock& lock) {
+    const SteadyTime asked = now_();
+    const std::vector<detail::Job*> jobs = logic_.ageing(asked);
+    std::vector<store::Ref> refs;
+    refs.reserve(jobs.size());
+    for (const detail::Job* job : jobs) refs.push_back(job->row.ref);
+    const std::vector<bool> renewed =
+        unlocked(lock, [&] { return store_.renew(refs, options_.lease); });
+    for (std::size_t i = 0; i < jobs.size(); ++i) {
+      renewed[i] ? void(jobs[i]->lease_end = asked + options_.lease)
+                 : void(jobs[i]->given_up = true);
+    }
+  }
+
+  void announce(Lock& lock) {
+    std::vector<Alert>& alerts = logic_.agenda.alerts;
+    if (alerts.empty()) return;
+    const std::vector<Alert> batch = alerts;
+    unlocked(lock, [&] { return store_.announce(batch), true; });
+    alerts.erase(alerts.begin(), alerts.begin() + std::ssize(batch));
+  }
+
+  Round take_work(Lock& lock) {
+    Round round = survey(lock);
+    if (now_() >= next_holds_) {
+      const std::vector<Hold> holds = unlocked(lock, [&] { return store_.holds(); });
+      logic_.agenda.follow(holds, logic_.clock.at(now_()));
+      next_holds_ = now_() + Milliseconds{1000 + holds.size()};  // many take long to read
+    }
+    const SteadyTime asked = now_();
+    if (const std::vector<store::Pick> picks = logic_.plan(asked); !picks.empty()) {
+      std::vector<store::Row> rows =
+          unlocked(lock, [&] { return store_.claim(picks, options_.lease); });
+      // Another worker may hold the rows that the survey saw, so an empty claim is not hurried.
+      const Milliseconds pause{rows.empty() ? 2 : 0};
+      logic_.claimed(picks, std::move(rows), asked, now_());
+      if (logic_.has_idle_thread()) round.next = detail::lesser(round.next, now_() + pause);
+    }
+    if (now_() >= next_prune_ &&
+        unlocked(lock, [&, time = logic_.clock.at(now_())] { return prune(time); })) {
+      round.next = now_();
+    }
+    return round;
+  }
+
+  /// Reads the fronts of a page of lines, and records lapsed leases. With many pages it reads one
+  /// every few milliseconds, so that thousands of waiting keys do not slow the rest.
+  Round survey(Lock& lock) {
+    if (now_() < next_survey_) return {next_survey_};
+    const store::Survey found =
+        unlocked(lock, [&] { return store_.survey(page_start_, lines_per_page); });
+    logic_.surveyed(found, now_());
+    const bool whole = page_start_.empty() && found.heads.size() < lines_per_page;
+    page_start_ = found.heads.size() < lines_per_page ? "" : found.heads.back().line;
+    Round round{
+        .next = (SteadyTime::max)(),
+        .idle = whole && found.heads.empty() && !found.first_lease_end && !logic_.has_jobs()};
+    if (!whole) round.next = next_survey_ = now_() + Milliseconds{10};
+    if (!found.first_lease_end) return round;
+
+    const SteadyTime lapse =
+        detail::greater(now_() + detail::to_ms(*found.first_lease_end - found.now), next_reap_);
+    if (lapse <= now_()) {
+      const std::vector<store::Row> rows = unlocked(lock, [&] {
+        return store_.read({.state = State::running, .lease_lapsed = true, .limit = rows_per_page});
+      });
+      const std::vector<store::Change> changes = logic_.reap(rows, now_());
+      unlocked(lock, [&] { return store_.write(changes); });
+    }
+    round.next = detail::lesser(round.next, lapse);
+    return round;
+  }
+
+  /// Deletes a page of the calls that ended long ago. Returns whether there may be more.
+  bool prune(TimePoint time) {
+    std::vector<store::Ref> refs;
+    for (const State state : {State::done, State::discarded}) {
+      if (options_.keep_done >= detail::to_ms(time.time_since_epoch())) break;
+      for (const store::Row& row : store_.read(
+               {.state = state, .due_by = time - options_.keep_done, .limit = rows_per_page})) {
+        refs.push_back(row.ref);
+      }
+    }
+    store_.erase(refs);
+    if (refs.size() < rows_per_page) next_prune_ = now_() + std::chrono::minutes{1};
+    return refs.size() >= rows_per_page;
+  }
+
+  store::Change after_failure(detail::Job& job, Error error, TimePoint time) {
+    const std::optional<TimePoint> key_first_used = job.call.attempts().key_first_used;
+    Decision decision = job.call.failed(std::move(error), time);
+    History& history = job.take_history();
+    std::optional<store::Change> change;
+    if (decision.reason == Reason::repair && !(change = repair(job, time))) {
+      history.attempts.key_first_used = key_first_used;
+      decision = history.attempts.give_up(Reason::permanent_error);
+    }
+    try {
+      if (options_.on_failure) options_.on_failure(job.row.call, history.attempts, decision);
+    } catch (...) {
+      detail::report_exception(options_, "on_failure");
+    }
+    if (change) return std::move(*change);
+    if (decision.action == Action::dead_letter)
+      return detail::parked(job.row, history, decision, time);
+    return detail::requeued(job.row, history, detail::later(time, decision.delay));
+  }
+
+  /// Nothing if no new arguments are to be had.
+  std::optional<store::Change> repair(detail::Job& job, TimePoint time) try {
+    const ToolCall whole = detail::find_record(store_, job.row.call.task_id, true).value().call;
+    std::optional<std::string> arguments = options_.repair(whole, job.history.last_error());
+    return arguments ? detail::repaired(job.row, job.history, std::move(*arguments), time)
+                     : std::nullopt;
+  } catch (...) {
+    job.history.attempts.errors.back().error += "; " + detail::report_exception(options_, "repair");
+    return std::nullopt;
+  }
+
+  Store& store_;
+  WorkerOptions options_;
+  detail::AnyDecider decider_;
+  std::function<SteadyTime()> now_;
+  std::mutex mutex_;
+  detail::Scheduler logic_;
+
+  // Only `step` uses these.
+  std::string page_start_;
+  SteadyTime next_survey_;
+  SteadyTime next_holds_;
+  SteadyTime next_reap_;
+  SteadyTime next_prune_;
+};
+
+}  // namespace deadletter

@@ -130,3 +130,65 @@ TEST_CASE("Attempts holds no credential, even one that straddles its cut") {
     CHECK_FALSE(contains(attempts.errors.at(0).error, "Tr0"));
   }
 }
+
+TEST_CASE("retry logs each retry, stops at its cap, and keeps the last error as it was") {
+  std::vector<int> logged;
+  const auto result =
+      dl::retry({.budget = 1h,
+                 .repeat = dl::Repeat::safe,
+                 .max_attempts = 3,
+                 .on_retry = [&](const dl::FailedAttempt& failure,
+                                 const dl::Decision&) { logged.push_back(failure.n); }},
+                unavailable, dl::RetryDecider{}, FakeTimer{});
+  CHECK(logged == std::vector{1, 2});
+  CHECK(std::get<dl::HttpError>(result.error().error.value()).status == 503);
+}
+
+TEST_CASE("an exception goes to the classifier that takes its type, and is kept") {
+  const auto by_type = [](const std::domain_error&) { return cls::refused; };
+  const auto by_text = [](const std::exception& error) -> std::optional<dl::ErrorClass> {
+    return contains(error.what(), "key") ? std::optional{cls::credential} : std::nullopt;
+  };
+  const auto ending = [&](const auto& thrown) {
+    return dl::retry(
+               {.budget = 1s, .repeat = dl::Repeat::unsafe},
+               [&](const dl::Attempt&) -> dl::Result<int> { throw thrown; },
+               dl::RetryDecider{dl::chain(by_type, by_text)}, FakeTimer{})
+        .error();
+  };
+  CHECK(ending(std::domain_error{"key"}).decision.error_class == cls::refused);
+  CHECK(ending(std::runtime_error{"key"}).decision.error_class == cls::credential);
+  CHECK(ending(std::runtime_error{"key"}).attempts.outcome_unknown);
+  CHECK(ending(std::system_error{std::make_error_code(std::errc::operation_canceled)})
+            .decision.error_class == cls::refused);
+  CHECK_THROWS_AS(std::rethrow_exception(ending(7).exception), int);
+}
+
+TEST_CASE("a cancelled request is reported as one") {
+  const dl::Error error =
+      GENERATE(as<dl::Error>{}, dl::TransportError{dl::Transport::cancelled}, dl::GrpcError{1},
+               std::make_error_code(std::errc::operation_canceled));
+  const auto result = dl::retry({.budget = 1h, .repeat = dl::Repeat::safe},
+                                [&](const dl::Attempt&) -> dl::Result<int> { return error; });
+  CHECK(result.error().decision.reason == dl::Reason::cancelled);
+}
+
+TEST_CASE("a remedy is opt-in and bounded, and obeys never twice") {
+  const auto asked = [](dl::Remedy needed, dl::Remedy offered, bool in_doubt = false) {
+    int times = 0;
+    const auto result = dl::retry(
+        {.budget = 1h, .repeat = dl::Repeat::keyed, .remedies = offered},
+        [&](const dl::Attempt& attempt) -> dl::Result<int> {
+          times += attempt.remedy == needed ? 1 : 0;
+          return dl::ToolError{
+              {.error_class = cls::refused, .outcome_unknown = in_doubt, .remedy = needed}};
+        });
+    CHECK(result.error().decision.remedy == needed);
+    return times;
+  };
+  using enum dl::Remedy;
+  CHECK(asked(refresh_token, new_session) == 0);
+  CHECK(asked(refresh_token, new_session | refresh_token, true) == 1);
+  CHECK(asked(shrink_input, shrink_input) == 3);
+  CHECK(asked(shrink_input, shrink_input, true) == 0);
+}

@@ -3,6 +3,7 @@
 #include <deadletter/detail/classify/http.hpp>
 #include <deadletter/detail/classify/rpc.hpp>
 #include <deadletter/detail/classify/transport.hpp>
+#include <deadletter/detail/thrown.hpp>
 #include <deadletter/errors/classification.hpp>
 #include <deadletter/errors/errors.hpp>
 
@@ -123,6 +124,41 @@ inline Classification classify_with(const C& classifier, const E& error, TimePoi
                 "nothing classifies this error type: give RetryDecider a classifier that takes it");
   Classification result = classify_built_in(error, now);
   revise(classifier, error, result);
+  return result;
+}
+
+/// The type that a classifier takes. A generic one names none, so it is offered no exception.
+template <class R, class C, class E>
+std::remove_cvref_t<E>* parameter_of(R (C::*)(E) const);
+template <class R, class E>
+std::remove_cvref_t<E>* parameter_of(R (*)(E));
+
+/// Offers an exception to each classifier in turn, as the type that it takes.
+template <class C>
+bool revise_thrown(const C& classifier, const Thrown& thrown, Classification& result) {
+  bool answered = false;
+  const auto offer = [&]<class E>(E*) {
+    if_holds<E>(thrown, [&](const E& error) { answered = revise(classifier, error, result); });
+  };
+  if constexpr (is_chain<C>) {
+    answered = revise_thrown(classifier.first, thrown, result) ||
+               revise_thrown(classifier.second, thrown, result);
+  } else if constexpr (requires { parameter_of(&C::operator()); }) {
+    offer(decltype(parameter_of(&C::operator())){});
+  } else if constexpr (requires { parameter_of(classifier); }) {
+    offer(decltype(parameter_of(classifier)){});
+  }
+  return answered;
+}
+
+template <class C>
+Classification classify_with(const C& classifier, const Thrown& thrown, TimePoint now) {
+  Classification result;
+  // Only the class: the same code may have come from a later step, after the call took effect.
+  if_holds<std::system_error>(thrown, [&](const std::system_error& error) {
+    result.error_class = classify(error.code(), now).error_class;
+  });
+  revise_thrown(classifier, thrown, result);
   return result;
 }
 

@@ -36,6 +36,8 @@ struct FailureRecord {
   bool may_repair = detail::by_default(false);
   /// How long an attempt may take, if that is known. A resend must end before its key expires.
   Milliseconds timeout = detail::by_default(Milliseconds{});
+  /// The remedies that the caller can still apply.
+  Remedy remedies = detail::by_default(Remedy::none);
 };
 
 enum class Action : std::uint8_t {
@@ -59,6 +61,10 @@ struct Decision {
   std::optional<Milliseconds> wait{};
   /// The attempt that just failed may have taken effect.
   bool outcome_unknown = false;
+  /// What would cure the failure. If the reason is `remedy`, apply it and then retry.
+  Remedy remedy = Remedy::none;
+  /// The tool itself gave a plain answer, which a model can act on.
+  bool verdict = false;
 
   friend bool operator==(const Decision&, const Decision&) = default;
 };

@@ -44,6 +44,7 @@ namespace deadletter {
   if (decision.action == Action::backoff) text.append(" ").append(format_duration(decision.delay));
   text.append(" (").append(decision.error_class.name());
   if (decision.reason != Reason::retry) text.append(", ").append(to_string(decision.reason));
+  if (decision.reason == Reason::remedy) text.append(" ").append(to_string(decision.remedy));
   return text.append(")");
 }
 
@@ -64,7 +65,7 @@ concept OneOf = (std::same_as<T, Ts> || ...);
 template <class T>
 inline constexpr bool is_printable =
     OneOf<T, ErrorClass, Reason, DeadLetterDecision, Action, Decision, Classification, Repeat,
-          HttpError, TransportError, GrpcError, JsonRpcError, ToolError>;
+          Remedy, HttpError, TransportError, GrpcError, JsonRpcError, ToolError>;
 
 template <class T>
 concept Printable = is_printable<T>;

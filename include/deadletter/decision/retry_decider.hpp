@@ -106,16 +106,24 @@ class RetryDecider {
   [[nodiscard, gnu::always_inline]] Decision decide(const FailureRecord<E>& record) const {
     const Classification failure = detail::classify_with(classifier_, record.error, record.now);
     const auto answer = [&](Action action, Reason reason, Milliseconds delay = {}) {
-      return Decision{
-          action, delay, reason, failure.error_class, failure.wait, failure.outcome_unknown};
+      return Decision{action,         delay,
+                      reason,         failure.error_class,
+                      failure.wait,   failure.outcome_unknown,
+                      failure.remedy, failure.verdict};
     };
 
-    const bool repair = record.may_repair && failure.error_class == error_class::invalid_request;
+    // A remedy or a repair makes a new request, so neither the policy nor a wait applies.
+    const bool remedy = (failure.remedy & record.remedies) != Remedy::none;
+    const bool repair =
+        !remedy && record.may_repair && failure.error_class == error_class::invalid_request;
+    const bool same_arguments = remedy ? failure.remedy != Remedy::shrink_input : !repair;
     Milliseconds delay{};
-    if (!repair) {
+    if (!repair && !remedy) {
       const DeadLetterDecision verdict = policy_.should_dead_letter(
           record.attempts, record.first_seen.value, record.now, failure.error_class);
-      if (verdict) return answer(Action::dead_letter, verdict.reason);
+      if (verdict) {
+        return answer(Action::dead_letter, failure.cancelled ? Reason::cancelled : verdict.reason);
+      }
       if (failure.do_not_retry) return answer(Action::dead_letter, Reason::do_not_retry);
       delay = delay_after(failure, record.attempts, record.now);
     }
@@ -124,18 +132,19 @@ class RetryDecider {
     const TimePoint arrival = detail::later(detail::later(record.now, delay), record.timeout);
     const Milliseconds key_age =
         detail::key_age(key_first_used, key_first_used, record.now, arrival, record.key_lifetime);
-    if (!may_send_again({record.repeat, failure.outcome_unknown || record.outcome_unknown, !repair,
-                         key_age, record.key_lifetime})) {
+    if (!may_send_again({record.repeat, failure.outcome_unknown || record.outcome_unknown,
+                         same_arguments, key_age, record.key_lifetime})) {
       return answer(Action::dead_letter, Reason::outcome_unknown);
     }
     if (record.deadline) {
       // The ceiling may shorten the server's wait, but the call cannot succeed any sooner.
-      const Milliseconds needed = !repair && failure.wait > delay ? *failure.wait : delay;
+      const Milliseconds needed =
+          !repair && !remedy && failure.wait > delay ? *failure.wait : delay;
       if (detail::later(record.now, needed) > *record.deadline) {
         return answer(Action::dead_letter, Reason::deadline);
       }
     }
-    if (repair) return answer(Action::retry, Reason::repair);
+    if (repair || remedy) return answer(Action::retry, repair ? Reason::repair : Reason::remedy);
     return answer(delay.count() > 0 ? Action::backoff : Action::retry, Reason::retry, delay);
   }
 

@@ -7,7 +7,7 @@
 #include <deadletter/errors/headers.hpp>
 
 #include <cstdint>
-#include <exception>
+
 #include <optional>
 #include <string>
 #include <system_error>
@@ -88,18 +88,4 @@ struct ToolError {
 using Error =
     std::variant<HttpError, TransportError, std::error_code, GrpcError, JsonRpcError, ToolError>;
 
-namespace detail {
-
-/// The exception being handled. It may have interrupted anything, so the outcome is unknown.
-inline ToolError current_exception_error() {
-  try {
-    throw;
-  } catch (const std::exception& exception) {
-    return {.message = std::string{"exception: "} + exception.what()};
-  } catch (...) {
-    return {.message = "exception of unknown type"};
-  }
-}
-
-}  // namespace detail
 }  // namespace deadletter

@@ -30,6 +30,10 @@ struct CallTerms {
   Milliseconds timeout{};
   /// Shared by the calls to one tool, and it must outlive them. Only `Call` uses it.
   OutageGate* gate = nullptr;
+  /// The remedies that the caller can apply: each once, or `shrink_input` three times.
+  Remedy remedies = Remedy::none;
+  /// A plain cap on attempts, however young the call is. Zero leaves it to the policy.
+  int max_attempts = 0;
 };
 
 struct FailedAttempt {
@@ -62,6 +66,9 @@ struct Attempts {
   std::vector<FailedAttempt> errors{};
   /// The tool looked down at the latest failure, so the call is ageing slowly or not at all.
   bool age_slowed = false;
+  /// The remedies that are used up.
+  Remedy remedied = Remedy::none;
+  int times_shrunk = 0;
 
   /// Notes that an attempt begins.
   void start(TimePoint now = std::chrono::system_clock::now()) {
@@ -80,12 +87,21 @@ struct Attempts {
                               TimePoint now = std::chrono::system_clock::now()) {
     start(now);
     std::string text = describe(error);
-    const Decision decision = decider.decide(next_record(std::move(error), terms, now));
+    Decision decision = decider.decide(next_record(std::move(error), terms, now));
     note({++count, now, decision.error_class, std::move(text), decision.outcome_unknown});
-    if (decision.reason == Reason::repair) {
-      repaired = true;
-      key_first_used.reset();  // new arguments need a new key
+    if (decision.action != Action::dead_letter && terms.max_attempts > 0 &&
+        count >= terms.max_attempts) {
+      decision.action = Action::dead_letter;
+      decision.delay = {};
+      decision.reason = Reason::attempts_and_age;
     }
+    const bool shrinks =
+        decision.reason == Reason::remedy && decision.remedy == Remedy::shrink_input;
+    if (decision.reason == Reason::remedy && (!shrinks || ++times_shrunk == 3))
+      remedied = remedied | decision.remedy;
+    repaired = repaired || decision.reason == Reason::repair;
+    if (decision.reason == Reason::repair || shrinks)
+      key_first_used.reset();  // new arguments need a new key
     return decision;
   }
 
@@ -102,7 +118,8 @@ struct Attempts {
             key_first_used,
             outcome_unknown,
             terms.repair && !repaired,
-            terms.timeout};
+            terms.timeout,
+            terms.remedies & static_cast<Remedy>(~static_cast<int>(remedied))};
   }
 
   /// Adds a failure to the history without counting it or deciding anything.

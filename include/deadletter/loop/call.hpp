@@ -23,6 +23,8 @@ struct [[nodiscard]] Step {
   std::optional<Milliseconds> time_left{};
   /// First get new arguments, and with them a new idempotency key.
   bool repair = false;
+  /// First apply this.
+  Remedy remedy = Remedy::none;
 };
 
 /// All that a `Call` remembers, for a queue to store and take up again.
@@ -87,7 +89,9 @@ class Call {
     if (std::optional<Step> kept_back = ask_gate(now)) return *kept_back;
     history().start(now);
     sent_ = now;
-    return {.time_left = time_left(now), .repair = last_ && last_->reason == Reason::repair};
+    return {.time_left = time_left(now),
+            .repair = last_ && last_->reason == Reason::repair,
+            .remedy = last_ && last_->reason == Reason::remedy ? last_->remedy : Remedy::none};
   }
 
   /// Pass the reply's headers, if you have them, and the gate keeps within the allowance they

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <deadletter/decision/retry_decider.hpp>
+#include <deadletter/detail/thrown.hpp>
 #include <deadletter/loop/call.hpp>
 #include <deadletter/loop/result.hpp>
 #include <deadletter/loop/timer.hpp>
 
+#include <exception>
+#include <functional>
 #include <optional>
-#include <stop_token>
 #include <string_view>
 #include <type_traits>
 #include <utility>
@@ -20,9 +22,15 @@ struct RetryOptions {
   Milliseconds key_lifetime = DEFAULT_KEY_LIFETIME;
   /// Allows one attempt with new arguments after an `invalid_request`.
   bool repair = false;
-  std::stop_token stop{};
+  StopToken stop{};
   /// Share one among the calls to a tool, and they learn of its outages and limits together.
   OutageGate* gate = nullptr;
+  /// The remedies that the callable can apply when `Attempt::remedy` asks.
+  Remedy remedies = Remedy::none;
+  /// Zero means as many as fit in the budget.
+  int max_attempts = 0;
+  /// Is told of each failure that will be tried again, for a log.
+  std::function<void(const FailedAttempt&, const Decision&)> on_retry{};
 };
 
 /// What `retry` tells the callable about the attempt that it is to make.
@@ -35,7 +43,9 @@ struct Attempt {
   bool repair = false;
   /// The previous failure, to show the model in a repair.
   std::string_view last_error{};
-  std::stop_token stop{};
+  StopToken stop{};
+  /// Apply this before the attempt.
+  Remedy remedy = Remedy::none;
   /// Where `report_headers` puts them.
   Headers* reported = nullptr;
 
@@ -48,7 +58,12 @@ struct Attempt {
 /// How a call ended without a value: all that an inbox needs to park it.
 struct GaveUp {
   Decision decision{};
+  /// `attempts.outcome_unknown` says whether any attempt may have taken effect.
   Attempts attempts{};
+  /// The last attempt's error as it was returned, unscrubbed, if it is one of the built-in types.
+  std::optional<Error> error{};
+  /// What the last attempt threw, if it threw.
+  std::exception_ptr exception{};
 };
 
 template <class F>
@@ -58,38 +73,104 @@ concept Attemptable = requires(F& call, const Attempt& attempt) {
   call(attempt).error();
 };
 
+namespace detail {
+
+/// What a loop does around a `Call`, apart from sending and sleeping, which a coroutine does its
+/// own way.
+template <class D>
+class Retrier {
+ public:
+  Retrier(const RetryOptions& options, const D& decider, TimePoint now)
+      : options_(options),
+        call_({options.repeat,
+               options.key_lifetime,
+               later(now, options.budget),
+               options.repair,
+               {},
+               options.gate,
+               options.remedies,
+               options.max_attempts},
+              decider) {
+    require(options.budget.value.count() > 0, "retry: budget must be positive");
+  }
+
+  Step next(TimePoint now, bool cancelled = false) {
+    return cancelled || options_.stop.stop_requested() ? call_.give_up(Reason::cancelled)
+                                                       : call_.next(now);
+  }
+
+  [[nodiscard]] Attempt attempt(const Step& step) {
+    return {call_.attempts().count + 1,
+            *step.time_left,
+            step.repair,
+            call_.attempts().last_error(),
+            options_.stop,
+            step.remedy,
+            &headers_};
+  }
+
+  /// Returns whether the reply is a success.
+  template <class Reply>
+  bool take(Reply& reply, TimePoint now) {
+    if (reply.has_value()) return call_.succeeded(headers_, now), true;
+    ending_ = {};
+    if constexpr (std::constructible_from<Error, decltype(reply.error())>)
+      ending_.error = reply.error();
+    return failed(std::move(reply.error()), now), false;
+  }
+
+  void caught(const std::exception_ptr& exception, TimePoint now) {
+    ending_ = {.exception = exception};
+    if constexpr (Decider<D, Thrown>) {
+      failed(Thrown{exception}, now);
+    } else {
+      failed(Error{error_of(Thrown{exception})}, now);
+    }
+  }
+
+  [[nodiscard]] GaveUp gave_up(const Decision& decision) && {
+    ending_.decision = decision;
+    ending_.attempts = std::move(call_).progress().attempts;
+    return std::move(ending_);
+  }
+
+ private:
+  template <class E>
+  void failed(E error, TimePoint now) {
+    const Decision& decision = call_.failed(std::move(error), now);
+    if (options_.on_retry && decision.action != Action::dead_letter) {
+      options_.on_retry(call_.attempts().errors.back(), decision);
+    }
+  }
+
+  const RetryOptions& options_;
+  Call<D> call_;
+  Headers headers_;
+  GaveUp ending_;
+};
+
+}  // namespace detail
+
 /// Calls `send` until it succeeds or the decider gives up, sleeping in between. `send` returns a
-/// Result or a std::expected. An exception from it is a failure of unknown outcome.
+/// Result or a std::expected. An exception from it is a failure of unknown outcome, which a
+/// classifier that takes its type can classify.
 template <Attemptable F, Decider D = RetryDecider<>, Timer T = SteadyTimer>
 auto retry(const RetryOptions& options, F send, const D& decider = D{}, T&& timer = T{})
     -> Result<typename std::invoke_result_t<F&, const Attempt&>::value_type, GaveUp> {
-  detail::require(options.budget.value.count() > 0, "retry: budget must be positive");
-  const TimePoint deadline = detail::later(TimePoint{timer.now()}, options.budget);
-  Call<D> call{{options.repeat, options.key_lifetime, deadline, options.repair, {}, options.gate},
-               decider};
+  detail::Retrier<D> loop{options, decider, timer.now()};
   while (true) {
-    const Step step =
-        options.stop.stop_requested() ? call.give_up(Reason::cancelled) : call.next(timer.now());
-    if (step.park) return GaveUp{*step.park, std::move(call).progress().attempts};
+    const Step step = loop.next(timer.now());
+    if (step.park) return std::move(loop).gave_up(*step.park);
     if (step.wait) {
       timer.sleep(*step.wait, options.stop);
       continue;
     }
-
-    Headers headers;
     std::optional<std::invoke_result_t<F&, const Attempt&>> reply;
-    try {
-      reply.emplace(send(Attempt{call.attempts().count + 1, *step.time_left, step.repair,
-                                 call.attempts().last_error(), options.stop, &headers}));
-    } catch (...) {
-      call.failed(detail::current_exception_error(), timer.now());
-      continue;
-    }
-    if (reply->has_value()) {
-      call.succeeded(headers, timer.now());
+    if (const auto thrown = detail::catching([&] { reply.emplace(send(loop.attempt(step))); })) {
+      loop.caught(thrown, timer.now());
+    } else if (loop.take(*reply, timer.now())) {
       return std::move(**reply);
     }
-    call.failed(std::move(reply->error()), timer.now());
   }
 }
 

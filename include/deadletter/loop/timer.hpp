@@ -6,13 +6,25 @@
 #include <concepts>
 #include <condition_variable>
 #include <mutex>
+#include <version>
+#if __cpp_lib_jthread
 #include <stop_token>
+#endif
 
 namespace deadletter {
 
+#if __cpp_lib_jthread
+using StopToken = std::stop_token;
+#else
+/// Where the standard library has no stop token, as in libc++ 19, nothing can ask a loop to stop.
+struct StopToken {
+  [[nodiscard]] static constexpr bool stop_requested() noexcept { return false; }
+};
+#endif
+
 /// The clock and the sleep of a blocking loop. A test supplies one that only pretends to wait.
 template <class T>
-concept Timer = requires(T& timer, Milliseconds delay, std::stop_token stop) {
+concept Timer = requires(T& timer, Milliseconds delay, StopToken stop) {
   { timer.now() } -> std::convertible_to<TimePoint>;
   timer.sleep(delay, stop);
 };
@@ -26,13 +38,16 @@ class SteadyTimer {
   }
 
   /// Returns early on a stop request.
-  static void sleep(Milliseconds delay, const std::stop_token& stop) {
+  static void sleep(Milliseconds delay, const StopToken& stop) {
     std::mutex mutex;
     std::condition_variable woken;
+
+#if __cpp_lib_jthread
     const std::stop_callback wake{stop, [&] {
                                     const std::lock_guard lock{mutex};
                                     woken.notify_all();
                                   }};
+#endif
     std::unique_lock lock{mutex};
     woken.wait_until(lock, detail::later(std::chrono::steady_clock::now(), delay),
                      [&] { return stop.stop_requested(); });

@@ -40,9 +40,9 @@ class ErrorClass {
  private:
   friend class PermanentErrorClasses;
 
-  static constexpr std::array<std::string_view, 9> built_in_names{
+  static constexpr std::array<std::string_view, 10> built_in_names{
       "transient",  "rate_limited",     "disconnected",    "unknown", "invalid_request",
-      "credential", "permanent_target", "quota_exhausted", "refused"};
+      "credential", "permanent_target", "quota_exhausted", "refused", "tool_error"};
 
   // Each built-in class has a bit of its own, so that comparing them reads no text. Others have
   // none.
@@ -75,6 +75,8 @@ inline constexpr ErrorClass permanent_target{"permanent_target"};
 inline constexpr ErrorClass quota_exhausted{"quota_exhausted"};
 /// A well-formed request was declined on purpose.
 inline constexpr ErrorClass refused{"refused"};
+/// The tool ran, and answered with an error of its own that nothing recognised.
+inline constexpr ErrorClass tool_error{"tool_error"};
 
 }  // namespace error_class
 }  // namespace deadletter

@@ -63,6 +63,6 @@ class PermanentErrorClasses {
 
 inline constexpr PermanentErrorClasses PERMANENT_ERROR_CLASSES{
     error_class::invalid_request, error_class::credential, error_class::permanent_target,
-    error_class::quota_exhausted, error_class::refused};
+    error_class::quota_exhausted, error_class::refused,    error_class::tool_error};
 
 }  // namespace deadletter

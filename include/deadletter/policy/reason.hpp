@@ -20,13 +20,14 @@ enum class Reason : std::uint8_t {
   crashed,           ///< It keeps killing its worker.
   outage,            ///< It was held past the outage gate's limit.
   queue_limit,       ///< A broker's own limit was about to end it.
+  remedy,            ///< Try once more, after the decision's remedy.
 };
 
 namespace detail {
-inline constexpr std::array<std::string_view, 11> reason_names{
+inline constexpr std::array<std::string_view, 12> reason_names{
     "retry",        "repair",   "permanent_error", "attempts_and_age",
     "do_not_retry", "deadline", "outcome_unknown", "cancelled",
-    "crashed",      "outage",   "queue_limit"};
+    "crashed",      "outage",   "queue_limit",     "remedy"};
 }  // namespace detail
 
 [[nodiscard]] constexpr std::string_view to_string(Reason reason) noexcept {

@@ -126,7 +126,7 @@ class Worker {
   [[nodiscard]] Outcome handle(const Delivery& call) const try {
     return handler_(call);
   } catch (...) {
-    return detail::current_exception_error();
+    return detail::error_of({std::current_exception()});
   }
 
   /// Returns how long to pause.

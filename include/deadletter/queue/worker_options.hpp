@@ -2,6 +2,7 @@
 
 // What a worker is given, and what it gives its handler.
 
+#include <deadletter/detail/thrown.hpp>
 #include <deadletter/loop/outage_gate.hpp>
 #include <deadletter/loop/result.hpp>
 #include <deadletter/queue/alert.hpp>
@@ -95,8 +96,8 @@ inline void report(const WorkerOptions& options, std::string_view trouble) noexc
 
 /// Reports the exception that is being handled, and returns the report.
 inline std::string report_exception(const WorkerOptions& options, std::string_view source) {
-  std::string trouble =
-      scrubbed_clip(fmt::format("{}: {}", source, current_exception_error()), 512);
+  std::string trouble = scrubbed_clip(
+      fmt::format("{}: {}", source, to_string(Thrown{std::current_exception()})), 512);
   report(options, trouble);
   return trouble;
 }

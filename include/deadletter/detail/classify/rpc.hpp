@@ -14,7 +14,8 @@ namespace detail {
 inline Classification classify_rpc(Channel channel, int code, const CodeRule& rule, unsigned scope,
                                    std::string_view message, TimePoint now) {
   Classification result{.error_class = *rule.error_class};
-  if (result.error_class == error_class::refused) return result;  // a cancellation is final
+  result.cancelled = result.error_class == error_class::refused;
+  if (result.cancelled) return result;
   result.wait = wait_in_prose(clip(message, max_evidence_size), to_date(now));
   Wording wording{scope};
   wording.read_message(message);

@@ -57,7 +57,8 @@ inline constexpr ErrnoRule errno_rules[] = {
     if (error != condition) continue;
     return {.error_class = *error_class,
             .outcome_unknown = !detail::proves_refusal(
-                detail::Channel::system, static_cast<int>(condition), detail::sign::none)};
+                detail::Channel::system, static_cast<int>(condition), detail::sign::none),
+            .cancelled = condition == std::errc::operation_canceled};
   }
   return {};
 }
@@ -68,7 +69,7 @@ inline constexpr ErrnoRule errno_rules[] = {
       return {.error_class = error_class::transient, .outcome_unknown = false};
     case Transport::timed_out: return {.error_class = error_class::transient};
     case Transport::dropped: return {.error_class = error_class::disconnected};
-    case Transport::cancelled: return {.error_class = error_class::refused};
+    case Transport::cancelled: return {.error_class = error_class::refused, .cancelled = true};
   }
   return {};
 }

@@ -109,8 +109,9 @@ class Gate {
     const bool was_shut = hold_.is_shut();
     const bool throttled = decision.error_class == error_class::rate_limited;
     const bool own_fault =
-        !is_account_problem(decision.error_class) &&
-        (decision.reason == Reason::permanent_error || decision.reason == Reason::repair);
+        decision.reason == Reason::repair || decision.reason == Reason::remedy ||
+        decision.reason == Reason::cancelled ||
+        (decision.reason == Reason::permanent_error && !is_account_problem(decision.error_class));
     pacer_.release();
     throttled ? pacer_.rejected(slot, decision.wait, now) : pacer_.accepted(slot, {}, now);
     if (own_fault) return hold_.answered(now), Blame::call;

@@ -1,8 +1,10 @@
-deadletter_program(agent_loop SOURCES agent_loop.cpp LINKS deadletter::deadletter)
+deadletter_program(agent_loop SOURCES agent_loop.cpp LINKS deadletter::agent)
 deadletter_program(custom_classifier SOURCES custom_classifier.cpp LINKS deadletter::deadletter)
 deadletter_program(http_retry SOURCES http_retry.cpp
   LINKS deadletter::response CURL::libcurl CLI11::CLI11)
 deadletter_program(decide SOURCES tools/decide.cpp LINKS deadletter::response CLI11::CLI11)
+deadletter_program(guard SOURCES tools/guard.cpp LINKS deadletter::agent CLI11::CLI11)
+deadletter_program(mcp_agent SOURCES mcp_agent.cpp LINKS deadletter::agent CLI11::CLI11)
 deadletter_program(charge_once SOURCES charge_once.cpp
   LINKS deadletter::sqlite CURL::libcurl PkgConfig::httplib)
 

@@ -1,6 +1,6 @@
-// An agent's own retry loop, on a simulated clock. It needs only the core.
+// An agent's own retry loop, on a simulated clock.
 
-#include <deadletter/deadletter.hpp>
+#include <deadletter/agent.hpp>
 
 #include <fmt/format.h>
 
@@ -51,6 +51,24 @@ void run_call(std::string_view title, std::string arguments, const Tool& tool) {
   }
 }
 
+/// A retry loop cannot see this one: the model itself sends the call again, under a new id.
+void run_doom_loop() {
+  fmt::print("A doom loop: a charge times out, and the model keeps asking for it\n");
+  dl::LoopGuard guard;
+  int charges = 0;
+  for (int n = 1; n <= 30; ++n) {
+    const dl::ToolCall call{fmt::format("call-{}", n), "charge", R"({"amount":500})",
+                            dl::Repeat::unsafe};
+    const dl::ToolReply reply = guard.run(
+        call, 60s, [&](const dl::Attempt&, const std::string&) -> dl::Result<std::string> {
+          return ++charges, dl::TransportError{dl::Transport::timed_out};
+        });
+    fmt::print("  {}: {}\n", call.task_id, reply.text.substr(0, reply.text.find_first_of(",\n")));
+    if (reply.stuck)
+      return fmt::print("  The model is stuck, so the turn ends. Charges sent: {}\n", charges);
+  }
+}
+
 }  // namespace
 
 int main() {
@@ -73,4 +91,5 @@ int main() {
            });
   run_call("A poison call: five failures are not enough, it must also be 6 h old", "{}",
            [](int, std::string_view) -> Reply { return dl::HttpError{.status = 500}; });
+  run_doom_loop();
 }

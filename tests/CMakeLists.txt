@@ -38,8 +38,11 @@ endfunction()
 
 deadletter_tests(core LINKS deadletter::deadletter)
 deadletter_tests(response LINKS deadletter::response)
+deadletter_tests(agent LINKS deadletter::agent)
+deadletter_tests(mcp LINKS deadletter::agent PkgConfig::httplib NEEDS mcp_agent
+  LAUNCHER ${CMAKE_CURRENT_SOURCE_DIR}/mcp/with-servers)
 deadletter_tests(sqs_rules LINKS deadletter::sqs)
-deadletter_tests(examples LINKS deadletter::response PkgConfig::httplib NEEDS decide http_retry simulate dlq tool_worker)
+deadletter_tests(examples LINKS deadletter::response PkgConfig::httplib NEEDS decide guard http_retry simulate dlq tool_worker)
 
 deadletter_tests(simulation LINKS deadletter::sqlite)
 if(TARGET simulation_tests) # which run for weeks of virtual time
@@ -70,9 +73,11 @@ deadletter_tests(sqs LINKS open_store PkgConfig::httplib NEEDS sqs_consumer
 deadletter_program(allocation_test SOURCES allocation_test.cpp LINKS test_main deadletter::deadletter)
 add_test(NAME allocation COMMAND allocation_test)
 
-add_test(NAME agent_loop COMMAND agent_loop)
-set_tests_properties(agent_loop PROPERTIES PASS_REGULAR_EXPRESSION
-  "succeeded.*rate_limited.*credential, permanent_error.*repair.*succeeded.*6h.*attempts_and_age")
+if(TARGET agent_loop)
+  add_test(NAME agent_loop COMMAND agent_loop)
+  set_tests_properties(agent_loop PROPERTIES PASS_REGULAR_EXPRESSION
+    "succeeded.*rate_limited.*credential, permanent_error.*repair.*succeeded.*6h.*attempts_and_age.*stuck.*sent: 1")
+endif()
 add_test(NAME custom_classifier COMMAND custom_classifier)
 set_tests_properties(custom_classifier PROPERTIES PASS_REGULAR_EXPRESSION
   "dead_letter \\(card_stolen, permanent_error\\).*backoff")

@@ -6,6 +6,7 @@
 #include "examples/support/terminal.hpp"
 #include "examples/tools/support/call_json.hpp"
 #include "examples/tools/support/json_lines.hpp"
+#include "examples/tools/support/response_json.hpp"
 
 #include <chrono>
 #include <limits>
@@ -19,29 +20,10 @@ using support::JsonType;
 
 namespace {
 
-dl::Headers headers_of(const JsonObject& response) {
-  if (response.find("headers") == nullptr) return {};
-  if (response.at("headers").type == JsonType::string) return response.at("headers").text;
-  const JsonObject fields = response.object("headers");
-  dl::Headers headers;
-  for (const auto& [name, type, text] : fields.members()) {
-    if (type != JsonType::array) {
-      headers.add(name, text);
-      continue;
-    }
-    for (const auto& value : nlohmann::json::parse(text)) {
-      if (value.is_structured()) JsonObject::fail(name, "must be a string or a list of strings");
-      headers.add(name, value.is_string() ? value.get<std::string>() : value.dump());
-    }
-  }
-  return headers;
-}
-
 /// Empty for a success.
 std::optional<dl::Decision> decide(const JsonObject& line) {
   static const dl::RetryDecider decider;
-  const JsonObject response = line.object("error");
-  const int status = response.integer("status", 0, 999);
+  const support::Response response{line.object("error")};
   const dl::TimePoint now = line.time("now").value_or(std::chrono::system_clock::now());
   const dl::TimePoint first_seen = line.time("first_seen").value_or(now);
   const int attempts = line.find("attempts") != nullptr
@@ -52,7 +34,7 @@ std::optional<dl::Decision> decide(const JsonObject& line) {
       line.find("repeat") != nullptr ? support::repeat_in(line) : dl::Repeat::keyed;
 
   std::optional<dl::HttpError> error =
-      dl::failure_in(status, headers_of(response), response.text_or("body", ""));
+      dl::failure_in(response.status, response.headers, response.body);
   if (!error) return std::nullopt;
   return decider.decide(dl::FailureRecord{.error = std::move(*error),
                                           .attempts = attempts,

@@ -95,7 +95,7 @@ TEST_CASE("Attempts keeps the first and last errors, within a bound, and remembe
   CHECK(attempts.errors.size() == 20);
   CHECK(attempts.errors.front().error.starts_with("HTTP 529: 1."));
   CHECK(attempts.errors.back().error.starts_with("HTTP 529: 1000."));
-  CHECK(attempts.errors.back().error.size() == dl::Attempts::MAX_ERROR_SIZE);
+  CHECK(attempts.errors.back().error.size() <= dl::Attempts::MAX_ERROR_SIZE);
   CHECK(attempts.errors.back().n == 1000);
   CHECK(attempts.in_doubt()->n == 100);
   CHECK(attempts.obstacle({dl::Repeat::keyed}, T0 + 24h) == dl::Reason::outcome_unknown);

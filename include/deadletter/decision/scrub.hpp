@@ -21,14 +21,15 @@ namespace deadletter {
 namespace detail {
 
 /// The text scrubbed and then cut to `size` bytes, so that no cut hides a secret from the rules.
-/// It reads only a little past `size`, so a text that is mostly secrets may come out shorter.
+/// Both ends are kept, since a long error often states its cause last.
 [[nodiscard]] inline std::string scrubbed_clip(std::string_view text, std::size_t size) {
-  if (text.size() <= size || text.size() - size <= 4 * scrub_reach) {
-    return std::string{clip(scrub(text), size)};
-  }
-  const std::size_t limit = clip(text, size + 2 * scrub_reach).size();
-  const std::string start = Scrubber{text.substr(0, limit + 2 * scrub_reach)}.run(limit);
-  return std::string{clip(scrub(start), size)};
+  constexpr std::string_view gap = " [...] ";
+  const std::string whole = scrub(text);
+  if (whole.size() <= size || size < gap.size()) return std::string{clip(whole, size)};
+  const std::size_t half = (size - gap.size()) / 2;
+  std::string_view tail = std::string_view{whole}.substr(whole.size() - half);
+  take_while(tail, is_utf8_continuation);
+  return std::string{clip(whole, half)}.append(gap).append(tail);
 }
 
 }  // namespace detail

@@ -72,11 +72,14 @@ constexpr std::string_view trim(std::string_view text) noexcept {
   return text;
 }
 
+constexpr bool is_utf8_continuation(char c) noexcept {
+  return (static_cast<unsigned char>(c) & 0xC0U) == 0x80U;
+}
+
 /// At most `size` bytes, never ending inside a UTF-8 character.
 constexpr std::string_view clip(std::string_view text, std::size_t size) noexcept {
   if (text.size() <= size) return text;
-  const auto continues = [&] { return (static_cast<unsigned char>(text[size]) & 0xC0U) == 0x80U; };
-  for (int step = 0; step < 3 && size > 0 && continues(); ++step) --size;
+  for (int step = 0; step < 3 && size > 0 && is_utf8_continuation(text[size]); ++step) --size;
   return text.substr(0, size);
 }
 

@@ -34,9 +34,8 @@ class Scrubber {
  public:
   explicit Scrubber(std::string_view text) : text_(text) {}
 
-  /// The first `limit` bytes, scrubbed in the light of all that follows them.
-  std::string run(std::size_t limit = npos) && {
-    while (!rest_.empty() && position() < limit) {
+  std::string run() && {
+    while (!rest_.empty()) {
       if (skip(rest_, redacted)) continue;
       const auto [c, size] = first_symbol(rest_);
       if (is_alnum(rest_[0])) {
@@ -53,7 +52,7 @@ class Scrubber {
         rest_.remove_prefix(size);
       }
     }
-    if (copied_ < limit) out_ += text_.substr(copied_, limit - copied_);
+    out_ += text_.substr(copied_);
     return std::move(out_);
   }
 

@@ -1,0 +1,79 @@
+#include <deadletter/agent.hpp>
+
+#include "tests/support/catch.hpp"
+
+namespace {
+
+dl::Decision decided(dl::Result<std::string> result) {
+  return dl::RetryDecider{}.decide(dl::FailureRecord{result.error(), 1, T0, T0, dl::Repeat::safe});
+}
+
+std::string tool_said(std::string_view text) {
+  return nlohmann::json{{"result", {{"content", {{{"text", text}}}}, {"isError", true}}},
+                        {"jsonrpc", "2.0"}}
+      .dump();
+}
+
+}  // namespace
+
+TEST_CASE("a result is its text, over either transport") {
+  const std::string response =
+      R"({"jsonrpc":"2.0","id":1,"result":{"content":[{"type":"text","text":"a"},{"type":"image","data":"AA"}]}})";
+  CHECK(*dl::mcp::result_of(response) == "a\n[image]");
+  CHECK(*dl::mcp::result_of(200, {},
+                            "data: {\"jsonrpc\":\"2.0\",\"method\":\"n\"}\n\ndata: " + response +
+                                "\n\n") == "a\n[image]");
+  CHECK(dl::mcp::result_of(R"({"jsonrpc":"2.0","result":{"content":[{"text":"cut \ud83d"}]}})"));
+}
+
+TEST_CASE("anything but a response is a failure of unknown outcome") {
+  for (const char* text : {"", "Segmentation fault", "[1]", R"({"jsonrpc":"2.0","method":"n"})",
+                           R"({"result":{"content":[{"te)",
+                           R"({"jsonrpc":"2.0","result":{"resultType":"input_required"}})"}) {
+    INFO(text);
+    CHECK(decided(dl::mcp::result_of(text)).outcome_unknown);
+    CHECK(decided(dl::mcp::result_of(200, {{"content-type", "application/json"}}, text))
+              .outcome_unknown);
+  }
+}
+
+TEST_CASE("a tool's error is final unless it names a passing fault, in its own words") {
+  CHECK(decided(dl::mcp::result_of(tool_said("Seat 4A is for crew"))).error_class ==
+        cls::tool_error);
+  const std::string locked = tool_said("No match for database is locked");
+  CHECK(decided(dl::mcp::result_of(locked)).action == dl::Action::backoff);
+  CHECK(decided(dl::mcp::result_of(locked, R"({"q":["database is locked"]})")).action ==
+        dl::Action::dead_letter);
+  CHECK_FALSE(
+      decided(dl::mcp::result_of(tool_said("Output validation error"), R"({"q":"validation"})"))
+          .verdict);
+
+  const auto rpc = [](int code) {
+    return decided(dl::mcp::result_of(fmt::format(
+        R"({{"jsonrpc":"2.0","id":1,"error":{{"code":{},"message":"Seat 4A is for crew"}}}})",
+        code)));
+  };
+  CHECK((rpc(-32603).action == dl::Action::dead_letter && rpc(-32603).outcome_unknown));
+  CHECK((rpc(-32602).error_class == cls::invalid_request && !rpc(-32602).outcome_unknown));
+}
+
+TEST_CASE("ordinary tool errors start no hold") {
+  dl::OutageGate gate;
+  for (int i = 0; i < 100; ++i) {
+    dl::Call call{{.repeat = dl::Repeat::safe, .gate = &gate}};
+    REQUIRE_FALSE(call.next(T0).wait);
+    const std::string said =
+        tool_said(i < 50 ? "Access denied: /etc is not an allowed folder" : "3 failed");
+    call.failed(dl::failure_in(200, {}, said).value(), T0);
+  }
+}
+
+TEST_CASE("annotations give a Repeat") {
+  const auto repeat = [](const char* tool) {
+    return dl::mcp::trusted_repeat(nlohmann::json::parse(tool));
+  };
+  CHECK(repeat(R"({"annotations":{"readOnlyHint":true}})") == dl::Repeat::safe);
+  CHECK(repeat(R"({"annotations":{"idempotentHint":true}})") == dl::Repeat::safe);
+  CHECK(repeat(R"({"annotations":{"readOnlyHint":"true"}})") == dl::Repeat::unsafe);
+  CHECK(repeat(R"({"annotations":null})") == dl::Repeat::unsafe);
+}

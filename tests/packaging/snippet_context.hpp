@@ -2,6 +2,7 @@
 
 // Stand-ins for the parts of a user's program that the documents' snippets mention.
 
+#include <deadletter/agent.hpp>
 #include <deadletter/sqs.hpp>
 #include <deadletter/store/postgres.hpp>
 #include <deadletter/store/sqlite.hpp>
@@ -22,6 +23,12 @@ struct Reply {
 
 inline Reply post(const auto&... /*request*/) { return {}; }
 inline std::string ask_model(std::string_view /*error*/) { return {}; }
+inline std::string call_tool(const auto&... /*request*/) { return {}; }
+inline dl::Result<std::string> ask_provider(const auto&... /*request*/) { return std::string{}; }
+inline void tell_model(std::string_view /*text*/) {}
+inline void end_turn() {}
+inline void sign_in_again() {}
+inline void drop_oldest_messages() {}
 inline void schedule(dl::Milliseconds /*delay*/) {}
 inline void change_visibility(std::chrono::seconds /*timeout*/) {}
 inline void send_to_dead_letter_queue(std::string_view /*note*/) {}

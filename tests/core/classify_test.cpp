@@ -186,3 +186,124 @@ TEST_CASE("transport failures, error codes, gRPC and JSON-RPC") {
   CHECK(dl::classify(dl::GrpcError{14, "", {{"grpc-retry-pushback-ms", "250"}}}, T0).wait == 250ms);
   CHECK(dl::classify(dl::GrpcError{14, "", {{"grpc-retry-pushback-ms", "-1"}}}, T0).do_not_retry);
 }
+
+TEST_CASE("a 409 that explains itself is final, unless it tells of a race") {
+  for (const char* text : {"The cart belongs to a closed shop", "seat_held_by_owner"}) {
+    CHECK(meaning({409, "", text}).error_class == cls::invalid_request);
+  }
+  for (const char* text : {"Conflict", "The row is locked", "Lost a race, retry", "Cluster busy",
+                           "Concurrent edit", "Another export was started"}) {
+    INFO(text);
+    CHECK(meaning({409, "", text}).error_class == cls::transient);
+  }
+  CHECK(meaning({409, "", "Odd", {{"Retry-After", "2"}}}).error_class == cls::transient);
+}
+
+TEST_CASE("causes that are filed under a misleading status") {
+  const std::pair<dl::HttpError, dl::ErrorClass> table[] = {
+      {{400, "LedgerUnavailableException"}, cls::transient},
+      {{400, "ScanTimeoutException"}, cls::transient},
+      {{400, "", "The printer is busy"}, cls::transient},
+      {{400, "", "Over the frequency limit"}, cls::rate_limited},
+      {{400, "", "操作太频繁"}, cls::rate_limited},
+      {{500, "auth_error"}, cls::credential},
+      {{500, "", "The backend answered with status code 404"}, cls::permanent_target},
+      {{500, "", "Unsupported parameter seed"}, cls::invalid_request},
+      {{200, "", "Exports are disabled here"}, cls::invalid_request},
+      {{429, "", "Quota exceeded for metric 'Reads' and limit 'Reads per minute'"},
+       cls::rate_limited}};
+  for (const auto& [error, expected] : table) {
+    INFO(fmt::to_string(error));
+    CHECK(meaning(error).error_class == expected);
+  }
+}
+
+TEST_CASE("a tool's error is final when it only mentions a fault") {
+  const std::string text = GENERATE(
+      as<std::string>{}, "", "There are two left in stock", "Bad title 'connection reset'",
+      "Access denied - /etc is outside the workspace", "EACCES: permission denied, open 'a'",
+      "Insufficient balance on this voucher", "Wiki answered with status 403",
+      "timeout must be a number", "wc: deadlock.txt: is a directory", "cannot read /srv/rate_limit",
+      "Column rate_limit does not exist", "Ticket not found: Fix the connection reset",
+      "Invalid timeout", "Code: 516. Wrong password", "$ fetch --timeout 3\nexit 2",
+      "FAILED t.py::test_slow - TimeoutError: timed out\n1 failed in 2s",
+      "--- FAIL: TestDial (0.1s)\n    d_test.go:9: connection refused\nFAIL",
+      "FAIL a.test.js\n  connect ECONNREFUSED\nError: socket hang up",
+      "test pool::deadlock ... FAILED\nerror: connection reset",
+      "net.c:40:3: error: too many requests", "41:  raise Overloaded()", "   7\tdeadlock = 1",
+      "src/a.ts(4,2): error TS2304: RateLimit", "ECONNRESET\nok\nAssertionError",
+      "building\nwarning: mirror timed out, error ignored\nerror: linker gave up",
+      "Traceback (most recent call last):\n  File \"a\"\n    raise RateLimitError\nKeyError: 3");
+  INFO(text);
+  const dl::Classification result = dl::detail::classify_tool_error(text, T0);
+  CHECK(dl::PERMANENT_ERROR_CLASSES.contains(result.error_class));
+  CHECK(result.error_class != cls::credential);
+  CHECK(result.error_class != cls::quota_exhausted);
+  CHECK(result.verdict);
+  CHECK(result.outcome_unknown);
+  CHECK(meaning({.status = 200, .message = text, .source = dl::HttpError::Source::tool})
+            .error_class == result.error_class);
+}
+
+TEST_CASE("a tool's error is retried when it names a passing fault") {
+  const std::string text = GENERATE(
+      as<std::string>{}, "deadlock detected", "the database is locked", "read ECONNRESET",
+      "dial tcp 127.0.0.1:9: i/o timeout", "getaddrinfo EAI_AGAIN shop.example", "Error: timeout",
+      "Search is temporarily off", "The wiki answered HTTP 503", "429: slow down",
+      "exit code 22\ncurl: (22) The server returned error: 502",
+      "fatal: unable to access 'https://git.example/a': Could not resolve host: git.example",
+      "npm ERR! code X\nnpm ERR! network read ETIMEDOUT\nnpm ERR! see the log",
+      "FAILED a\ncurl: (7) Failed to connect to localhost",
+      "{\n  \"message\": \"Server overloaded\"\n}", "error: no index\nCaused by:\n  broken pipe",
+      "Traceback (most recent call last):\n  File \"a\"\nConnectionResetError: [Errno 104]",
+      std::string(100'000, '.') + "\ncurl: (28) timed out",
+      "Error: connection refused\n" + std::string(100'000, '.'));
+  INFO(text.substr(0, 200));
+  const dl::Classification result = dl::detail::classify_tool_error(text, T0);
+  CHECK_FALSE(dl::PERMANENT_ERROR_CLASSES.contains(result.error_class));
+  CHECK_FALSE(result.verdict);
+  CHECK(result.outcome_unknown);
+}
+
+TEST_CASE("a tool's error can name the key, the account, a wait or invalid output") {
+  const auto of = [](std::string_view text) { return dl::detail::classify_tool_error(text, T0); };
+  CHECK(of("Invalid API key").error_class == cls::credential);
+  CHECK(of("Your account is out of credits").error_class == cls::quota_exhausted);
+  CHECK(of("Throttled, retry in 4s").wait == 4s);
+  CHECK(of("Output validation error: bad timeout").error_class == cls::invalid_request);
+  CHECK_FALSE(of("Output validation error: bad timeout").verdict);
+}
+
+TEST_CASE("remedies") {
+  using enum dl::Remedy;
+  const auto challenge = [](const std::string& why) {
+    return dl::HttpError{
+        .status = 401, .headers = {{"WWW-Authenticate", R"(Bearer error="invalid_token")" + why}}};
+  };
+  const std::pair<dl::HttpError, dl::Remedy> table[] = {
+      {{401, "authentication_error", "Your OAuth token has expired"}, refresh_token},
+      {{403, "ExpiredTokenException"}, refresh_token},
+      {challenge(""), refresh_token},
+      {challenge(R"(, error_description="It was revoked")"), none},
+      {{401, "", "Invalid access token"}, none},
+      {{401, "", "The API key has expired"}, none},
+      {{400, "invalid_grant", "The token expired"}, none},
+      {{400, "", "The page token has expired"}, none},
+      {{404, "-32001", "Session not found"}, new_session},
+      {{404, "", "This session has been terminated"}, new_session},
+      {{400, "-32000", "No valid session ID"}, new_session},
+      {{400, "-32000", "Server not initialized"}, new_session},
+      {{503, "", "Session not found"}, none},
+      {{404, "", "Page not found"}, none},
+      {{400, "context_length_exceeded"}, shrink_input},
+      {{400, "invalid_value", "The prompt is too long"}, shrink_input},
+      {{413, "", "Payload too large"}, none}};
+  for (const auto& [error, remedy] : table) {
+    INFO(fmt::to_string(error));
+    CHECK(meaning(error).remedy == remedy);
+    CHECK((remedy == none || dl::PERMANENT_ERROR_CLASSES.contains(meaning(error).error_class)));
+  }
+  CHECK(dl::classify(dl::GrpcError{16, "JWT is expired"}, T0).remedy == refresh_token);
+  CHECK(dl::classify(dl::JsonRpcError{32600, "Session terminated"}, T0).remedy == new_session);
+  CHECK(dl::detail::classify_tool_error("Over the context window", T0).remedy == shrink_input);
+}

@@ -78,3 +78,12 @@ TEST_CASE("waits in prose") {
         expected);
   }
 }
+
+TEST_CASE("no unit or second hint makes a wait far too long or too short") {
+  const auto wait = [](const dl::HttpError& error) { return dl::classify(error, T0).wait; };
+  CHECK(wait({429, "", "retry after 2400.5\xC2\xB5s"}) == 2ms);
+  CHECK(wait({429, "", "retry after 7000us"}) == 7ms);
+  CHECK_FALSE(wait({429, "", "retry after 3 fortnights"}));
+  CHECK(wait({429, "", "", {{"retry-after-ms", "0"}, {"Retry-After", "3"}}}) == 3s);
+  CHECK(wait({429, "", "", {{"Retry-After", "0"}}, 2s}) == 2s);
+}

@@ -71,8 +71,36 @@ TEST_CASE("decide's score on the recorded responses, when they are present") {
       CHECK(std::abs(answer["wait_ms"].get<double>() - label["wait_ms"].get<double>()) <= 1000);
     }
   }
-  CHECK(wrong_actions <= 3);
+  CHECK(wrong_actions == 0);
   CHECK(wrong_classes * 10 <= cases.size());
+}
+
+TEST_CASE("decide's score on the long tail, when it is present") {
+  const auto [file, under_errors, under_successes] = GENERATE(
+      table<std::string, int, int>({{"/recorded.jsonl", 8, 12}, {"/reports.jsonl", 4, 8}}));
+  const std::string path = SHARED_CASES_DIR + file;
+  const std::vector<std::string> cases = lines_of(read_file(path));
+  if (cases.empty()) {
+    WARN("no labelled responses beside the checkout");
+    return;
+  }
+  const std::vector<std::string> answers = lines_of(run({"decide", path}).out);
+  int wrong_errors = 0;
+  int wrong_successes = 0;
+  for (std::size_t i = 0; i < cases.size(); ++i) {
+    INFO(answers.at(i));
+    const json label = json::parse(cases[i]);
+    const json action = json::parse(answers[i])["action"];
+    const dl::ErrorClass expected{label["class"].get<std::string>()};
+    if (expected.name() == "success") {
+      CHECK(action == "none");
+    } else if (action == "none" ||
+               (action == "dead_letter") != dl::PERMANENT_ERROR_CLASSES.contains(expected)) {
+      ++(label["error"]["status"] < 300 ? wrong_successes : wrong_errors);
+    }
+  }
+  CHECK(wrong_errors <= under_errors);
+  CHECK(wrong_successes <= under_successes);
 }
 
 TEST_CASE("decide reads repeat, and says whether the call may have run") {

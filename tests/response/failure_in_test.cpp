@@ -44,6 +44,15 @@ TEST_CASE("the envelope is found wherever services put it") {
        "HTTP 200 server_error: Oops / transient"},
       {200, R"({"id":"g","object":"chat.completion.chunk","model":"m","error":{"code":502}})",
        "HTTP 200 chat.completion.chunk / transient"},
+      {200, R"({"json":{"errors":[["NO_PEN","invalid pen"]]}})",
+       "HTTP 200 NO_PEN: invalid pen / invalid_request"},
+      {200, R"({"Response":{"Error":{"Code":"Throttled"}}})", "HTTP 200 Throttled / rate_limited"},
+      {200, R"({"status":{"code":71,"message":"No such pen"}})",
+       "HTTP 200 71: No such pen / permanent_target"},
+      {200, "<s:Envelope><s:Fault><faultstring>Server busy</faultstring>",
+       "HTTP 200: Server busy / transient"},
+      {200, R"(<PenResponse Status="ERROR"><Error n="1">Invalid pen</Error>)",
+       "HTTP 200: Invalid pen / invalid_request"},
       {200, R"({"code":429,"msg":"Later"})", "HTTP 200 429: Later / rate_limited"},
       {200, R"({"jsonrpc":"2.0","id":1,"error":{"code":-32601,"message":"Eh"}})",
        "HTTP 200 -32601: Eh / permanent_target"},
@@ -63,7 +72,12 @@ TEST_CASE("a success is never taken for a failure") {
       as<std::string>{}, "", "error: rate limit exceeded", "null", R"([{"error":"x"}])",
       R"({"error":null})", R"({"error":false})", R"({"error":""})", R"({"error":{}})",
       R"({"error":0.02,"fit":1})", R"({"error":{"code":0,"message":"OK"}})", R"({"errors":[]})",
-      R"({"errors":3})", R"({"errcode":0,"errmsg":"ok"})", R"({"ok":true,"error":"already done"})",
+      R"({"errors":[{"status":"202","title":"Accepted"}]})",
+      R"({"error":"Bounced","to":"bo","created_at":"today"})",
+      R"({"json":{"errors":["row 3"],"saved":2}})", R"({"code":7,"message":"Order cancelled"})",
+      R"({"code":7,"message":"Authentication successful"})",
+      "<Log><faultstring>Old</faultstring></Log>", R"({"errors":3})",
+      R"({"errcode":0,"errmsg":"ok"})", R"({"ok":true,"error":"already done"})",
       R"({"code":200,"message":"Created"})",
       R"({"id":"job-1","status":"failed","error":{"message":"out of memory"}})",
       R"({"sid":"SM1","status":"undelivered","error_code":30003})",
@@ -122,6 +136,14 @@ TEST_CASE("large and deep bodies give a bounded answer") {
   std::string nest;
   for (int i = 0; i < 50'000; ++i) nest += R"({"error":)";
   CHECK(dl::failure_in(500, {}, nest));
+}
+
+TEST_CASE("a long message keeps its last lines, scrubbed") {
+  const std::string body =
+      "start\n" + std::string(50'000, '.') + "\namqp://bo:Tr0ub4dor@mq/ is down";
+  const std::string message = dl::failure_in(500, {}, body).value().message;
+  CHECK((message.starts_with("start") && message.ends_with("is down") && message.size() <= 2048));
+  CHECK_FALSE(contains(message, "Tr0"));
 }
 
 TEST_CASE("property: a damaged body never throws, and an error status is always a failure") {

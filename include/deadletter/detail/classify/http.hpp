@@ -1,7 +1,7 @@
 #pragma once
 
 #include <deadletter/detail/classify/status_rules.hpp>
-#include <deadletter/detail/classify/wording.hpp>
+#include <deadletter/detail/classify/tool.hpp>
 #include <deadletter/detail/wait/in_headers.hpp>
 #include <deadletter/detail/wait/in_prose.hpp>
 #include <deadletter/errors/classification.hpp>
@@ -14,17 +14,6 @@
 namespace deadletter {
 
 namespace detail {
-
-/// Lets words overrule the class that a number gave.
-inline void apply(const Wording& wording, Classification& result) {
-  if (wording.rule() == nullptr) return;
-  result.error_class = *wording.rule()->error_class;
-  // A quota that says when it renews is a rate limit.
-  if (result.error_class == error_class::quota_exhausted && result.wait &&
-      !wording.is_at_least(Strength::decisive)) {
-    result.error_class = error_class::rate_limited;
-  }
-}
 
 /// A code that is a number of at most five digits, or 0.
 constexpr int numeric_code(std::string_view code) noexcept {
@@ -44,16 +33,6 @@ inline int inner_code(const HttpError& error) {
   return 0;
 }
 
-/// The status that a message quotes, as in "failed with status code 429", or 0.
-inline int quoted_status(std::string_view message) {
-  const Words words{message};
-  for (const std::string_view label : {"code ", "status ", "http ", "error "}) {
-    const double number = number_after(words.text(), label).value_or(0);
-    if (number < 1000 && is_error_status(static_cast<int>(number))) return static_cast<int>(number);
-  }
-  return 0;
-}
-
 inline Wording wording_of(const HttpError& error, unsigned scope) {
   Wording wording{scope};
   wording.read_code(error.code);
@@ -63,8 +42,22 @@ inline Wording wording_of(const HttpError& error, unsigned scope) {
     std::string_view value = error.headers.find(name).value_or("");
     wording.read_code(take_until(value, ':'));
   }
+  const std::string_view challenge = error.headers.find("www-authenticate").value_or("");
+  if (const std::size_t at = challenge.find("invalid_token"); at != npos) {  // RFC 6750
+    std::string text = "www authenticate " + std::string{challenge.substr(at)};
+    std::erase(text, '"');
+    wording.read_code(text);
+  }
   wording.read_message(error.message);
   return wording;
+}
+
+/// Whether an error says more than that there is a conflict.
+inline bool explains_conflict(const HttpError& error) {
+  const auto is_bare = [](std::string_view text) {
+    return is_one_of(text, {"", "409", "conflict", "409 conflict", "ConflictException"});
+  };
+  return !is_bare(error.code) || !is_bare(error.message) || error.headers.find("x-ms-error-code");
 }
 
 /// The server's explicit word on whether to retry, if it gave one.
@@ -127,7 +120,6 @@ inline bool was_turned_away(const HttpError& error, int inner, const Wording& wo
   const unsigned facts = wording.code_signs() | signs_in_headers(error) |
                          (error.output_began ? sign::work_began : sign::none);
   const unsigned signs = facts | wording.message_signs();
-  if (error.source == Source::tool) return proves_refusal(Channel::tool, 0, signs);
   if (!is_success_status(error.status)) return proves_refusal(Channel::http, error.status, signs);
   if (error.source == Source::json_rpc || inner < 0) {
     return proves_refusal(Channel::json_rpc, inner, signs);
@@ -139,10 +131,18 @@ inline bool was_turned_away(const HttpError& error, int inner, const Wording& wo
 }
 
 inline Classification classify_with_evidence(const HttpError& error, Date now) {
+  if (error.source == HttpError::Source::tool) {
+    Classification result = classify_tool_text(error.message, now);
+    result.outcome_unknown |=
+        error.output_began || (signs_in_headers(error) & sign::work_began) != 0;
+    extend(result.wait, retry_after(error.headers, now));
+    return result;
+  }
   // A 200 says nothing about the failure inside it, and proxies wrap any failure in a 500.
   const bool in_success = is_success_status(error.status);
-  const int inner = in_success || error.status == 500 ? inner_code(error) : 0;
-  const int relayed = inner == 0 && in_success ? quoted_status(error.message) : inner;
+  const bool wraps = in_success || error.status == 500;
+  const int inner = wraps ? inner_code(error) : 0;
+  const int relayed = inner == 0 && wraps ? quoted_status(error.message) : inner;
   const int status = relayed == 0 ? error.status : relayed;
   const CodeRule& rule =
       status < 0 ? rule_for(status, json_rpc_rules) : rule_for(status, http_status_rules);
@@ -151,9 +151,14 @@ inline Classification classify_with_evidence(const HttpError& error, Date now) {
   Classification result{.error_class = *rule.error_class,
                         .wait = retry_after(error.headers, now),
                         .outcome_unknown = !was_turned_away(error, inner, wording)};
-  if (!result.wait) result.wait = error.wait;
+  if (result.wait <= Milliseconds{0}) extend(result.wait, error.wait);
   if (!result.wait) result.wait = wait_in_prose(clip(error.message, max_evidence_size), now);
-  apply(wording, result);
+  // A conflict that is explained, in no words of a race or a lock, is with something that stays.
+  if (status == 409 && !result.wait && explains_conflict(error) &&
+      ((wording.code_signs() | wording.message_signs()) & sign::key_used) == 0) {
+    result.error_class = error_class::invalid_request;
+  }
+  wording.apply(result);
   apply_headers(error, wording, now, result);
   return result;
 }
@@ -163,7 +168,7 @@ inline Classification classify_with_evidence(const HttpError& error, Date now) {
 /// `now` turns a date in the response into a wait.
 [[nodiscard]] inline Classification classify(const HttpError& error, TimePoint now) {
   if (error.code.empty() && error.message.empty() && error.headers.empty() && !error.wait &&
-      error.other_codes.empty() && !error.output_began) {
+      error.other_codes.empty() && !error.output_began && error.source != HttpError::Source::tool) {
     const detail::StatusMeaning meaning = detail::meaning_of_status(error.status);
     return {.error_class = *meaning.error_class, .outcome_unknown = meaning.outcome_unknown};
   }

@@ -29,6 +29,8 @@ inline constexpr unsigned conflict = 1U << 10U;
 inline constexpr unsigned no_method = 1U << 11U;
 inline constexpr unsigned sdk_refusal = 1U << 12U;
 inline constexpr unsigned refusal = 1U << 13U;
+inline constexpr unsigned own_account = 1U << 14U;  // the caller's key or account is named
+inline constexpr unsigned bad_grant = 1U << 15U;    // no refresh gives a better token
 inline constexpr unsigned mishap = broke_off | timeout | bad_output | internal;
 }  // namespace sign
 
@@ -132,6 +134,12 @@ inline constexpr SignWording sign_wording[] = {
      "invalid|malformed|missing|not found|no such|not in |not authed|unauth|not authorized|"
      "authentication|forbidden|denied|permission|expired|revoked|insufficient|context length|"
      "block reason"},
+    {sign::own_account,
+     "api key|api token|access token|bad credentials|your account|your plan|your credit|billing|"
+     "your * quota|insufficient quota|your subscription"},
+    {sign::bad_grant,
+     "revoked|invalid grant|refresh token * expired|expired refresh token|personal access token|"
+     "malformed|invalid signature|signature * invalid"},
 };
 // clang-format on
 

@@ -19,7 +19,7 @@ inline Classification classify_rpc(Channel channel, int code, const CodeRule& ru
   result.wait = wait_in_prose(clip(message, max_evidence_size), to_date(now));
   Wording wording{scope};
   wording.read_message(message);
-  apply(wording, result);
+  wording.apply(result);
   result.outcome_unknown = !proves_refusal(channel, code, wording.message_signs());
   return result;
 }

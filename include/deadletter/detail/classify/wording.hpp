@@ -28,6 +28,7 @@ struct Matches {
   /// The earliest rule in scope, if any.
   const WordingRule* rule = nullptr;
   unsigned signs = sign::none;
+  Remedy remedy = Remedy::none;
 };
 
 /// The phrases, hashed by their first letters, so that each word tries only a few.
@@ -46,8 +47,10 @@ class PhraseIndex {
         if ((anchored && !at_start) || !starts_with_phrase(words, phrase)) continue;
         found.signs |= meaning.signs;
         const WordingRule* const rule = meaning.rule;
-        if (rule == nullptr || (found.rule != nullptr && rule >= found.rule)) continue;
-        if (status == scope::no_status || (rule->scope & status) != 0) found.rule = rule;
+        if (rule == nullptr || (status != scope::no_status && (rule->scope & status) == 0))
+          continue;
+        if (found.rule == nullptr || rule < found.rule) found.rule = rule;
+        if (found.remedy == Remedy::none) found.remedy = rule->remedy;
       }
       take_while(words, [](char c) { return c != ' '; });
     }
@@ -102,6 +105,16 @@ constexpr bool asks_for_more_than_the_limit(std::string_view words) noexcept {
   return limit > 0 && requested > limit;
 }
 
+/// The status that a message quotes, as in "failed with status code 429", or 0.
+inline int quoted_status(std::string_view message) {
+  const Words words{message};
+  for (const std::string_view label : {"status code ", "status ", "http ", "error ", "code "}) {
+    const double number = number_after(words.text(), label).value_or(0);
+    if (number < 1000 && is_error_status(static_cast<int>(number))) return static_cast<int>(number);
+  }
+  return 0;
+}
+
 /// Even in a quotation or a URL, which are no evidence of anything else.
 constexpr bool mentions_idempotency(std::string_view text) noexcept {
   return text.find("dempoten") != npos || text.find("DEMPOTEN") != npos;
@@ -129,8 +142,20 @@ class Wording {
   }
   void read_message(std::string_view message) { message_signs_ |= read(message, scope_); }
 
-  /// Null if no rule matched.
-  [[nodiscard]] const WordingRule* rule() const noexcept { return best_; }
+  /// Lets the words overrule the class that a number gave.
+  void apply(Classification& result) const {
+    if (best_ == nullptr) return;
+    result.error_class = *best_->error_class;
+    // A quota that says when it renews is a rate limit.
+    if (result.error_class == error_class::quota_exhausted && result.wait &&
+        !is_at_least(Strength::decisive)) {
+      result.error_class = error_class::rate_limited;
+    }
+    const bool futile =
+        remedy_ == Remedy::refresh_token && ((code_signs_ | message_signs_) & sign::bad_grant) != 0;
+    if (!futile && PERMANENT_ERROR_CLASSES.contains(result.error_class)) result.remedy = remedy_;
+  }
+
   [[nodiscard]] bool is_at_least(Strength strength) const noexcept {
     return best_ != nullptr && best_->strength <= strength;
   }
@@ -139,13 +164,15 @@ class Wording {
 
  private:
   unsigned read(std::string_view text, unsigned status) {
-    const auto [rule, signs] = match_phrases(text, status);
+    const auto [rule, signs, remedy] = match_phrases(text, status);
+    if (remedy_ == Remedy::none) remedy_ = remedy;
     if (rule != nullptr && (best_ == nullptr || rule->strength < best_->strength)) best_ = rule;
     return signs;
   }
 
   unsigned scope_;
   const WordingRule* best_ = nullptr;
+  Remedy remedy_ = Remedy::none;
   unsigned code_signs_ = sign::none;
   unsigned message_signs_ = sign::none;
 };

@@ -11,7 +11,7 @@
 // scope: "not found" in a 503 is more likely to describe the outage than the request.
 
 #include <deadletter/detail/classify/status_rules.hpp>
-#include <deadletter/policy/error_class.hpp>
+#include <deadletter/errors/classification.hpp>
 #include <deadletter/policy/permanent_error_classes.hpp>
 
 #include <cstdint>
@@ -36,10 +36,11 @@ inline constexpr unsigned throttled = 16U;   // 429
 inline constexpr unsigned unpaid = 32U;      // 402
 inline constexpr unsigned server = 64U;      // 500
 inline constexpr unsigned gateway = 128U;    // 408 and the other 5xx
+inline constexpr unsigned tool = 256U;       // a tool's own error
 inline constexpr unsigned rejected = bad_request | denied | conflict;
 inline constexpr unsigned client = rejected | missing | throttled;
 inline constexpr unsigned origin = client | server;
-inline constexpr unsigned any = origin | unpaid | gateway;
+inline constexpr unsigned any = origin | unpaid | gateway | tool;
 
 constexpr unsigned of(int status) noexcept {
   if (!is_error_status(status)) return no_status;
@@ -67,21 +68,26 @@ struct WordingRule {
   const ErrorClass* error_class;
   unsigned scope;
   std::string_view phrases;
+  /// Holds even if another rule gives the class, so long as that class is permanent.
+  Remedy remedy = Remedy::none;
 };
 
 // clang-format off
 inline constexpr WordingRule wording_rules[] = {
     // A validation message goes on to name the caller's own fields and values.
-    {Strength::decisive, &error_class::invalid_request, scope::bad_request,
+    {Strength::decisive, &error_class::invalid_request, scope::bad_request | scope::tool,
      "invalid value|invalid field|invalid enum|unknown parameter|unknown field|unknown name|"
      "unrecognized request argument|unexpected token|input should be|input validation error|"
      "must be a |must be an |must be positive|must be one of|must be between|must be greater|"
-     "must be less|must be at least"},
+     "must be less|must be at least|output validation|api validation failed"},
     // No wait makes this request fit.
     {Strength::decisive, &error_class::invalid_request, scope::any,
-     "request too large|entity too large|payload too large|context length|context window|"
-     "context size|context limit|maximum context|prompt is too long|prompt too long|"
-     "input is too long|input too long|maximum prompt length|message larger than max|"
+     "context length|context window|context size|context limit|maximum context|prompt is too long|"
+     "prompt too long|input is too long|input too long|maximum prompt length|maximum model length|"
+     "input token * exceed|too many input tokens|reduce the length of the messages",
+     Remedy::shrink_input},
+    {Strength::decisive, &error_class::invalid_request, scope::any,
+     "request too large|entity too large|payload too large|message larger than max|"
      "reduce your message size"},
     // Someone must pay or raise a limit, even if it is called a rate limit.
     {Strength::decisive, &error_class::quota_exhausted, scope::any,
@@ -106,22 +112,28 @@ inline constexpr WordingRule wording_rules[] = {
      "prohibited content|inappropriate content|explicit content|sensitive content|unsafe content|"
      "sensitive words|nsfw|data inspection failed|block reason|card declined|card was declined|"
      "card error|generic decline|instrument declined|transaction refused|payment * declined|"
-     "user rejected|user declined|user denied|rejected by * user|object lock|legal hold"},
+     "user rejected|user declined|user denied|rejected by * user|object lock|legal hold|"
+     "violate our|violates our|guardrail"},
     // The first attempt is still running.
     {Strength::decisive, &error_class::transient, scope::rejected | scope::throttled,
      "idempotency key in use|idempoten * in progress|idempoten * outstanding|"
      "outstanding * idempoten|in progress * idempoten|idempoten * being processed"},
     {Strength::decisive, &error_class::transient, scope::conflict,
      "being deleted|being terminated"},
+    // A tool goes on to name what it could not find or parse, and that may be any words.
+    {Strength::decisive, &error_class::tool_error, scope::tool,
+     "no such file|syntax error|is not defined|has no attribute|unexpected keyword|unknown option|"
+     "no module named|no matches|no results"},
 
     {Strength::specific, &error_class::transient, scope::any & ~scope::throttled,
      "connection reset|connection termination|connection closed|socket hang up|econnreset|"
-     "broken pipe|reset before headers|reply cut short"},
+     "broken pipe|reset before headers|reply cut short|stream ended|unexpected eof"},
     {Strength::specific, &error_class::transient, scope::any & ~scope::unpaid,
      "overloaded|over capacity|at capacity|capacity exceeded|no capacity|server busy|"
      "server is busy|system busy|system is busy|high demand|temporarily unavailable|"
      "model * loading|loading model|model not ready|under maintenance|deadlock|lock timeout|"
-     "unable to lock|database is locked"},
+     "unable to lock|database is locked|table is locked|lock wait timeout|too many clients|"
+     "too many connections|insufficient capacity|write conflict|could not serialize|繁 忙"},
     // Allowances that only a new billing period renews.
     {Strength::specific, &error_class::quota_exhausted, scope::client,
      "monthly * limit|monthly * quota|calls month|this month|plans * limit|plan limit|run out of|"
@@ -134,26 +146,33 @@ inline constexpr WordingRule wording_rules[] = {
      "too frequent|slow down|slowdown|flood wait|flood control|abuse detection|banned until|"
      "request limit|requests limit|call limit|query limit|daily limit|daily quota|"
      "concurren * limit|throughput exceeded|request rate|requests per|calls per|allowed every|"
-     "resource exhausted|will be replenished"},
+     "resource exhausted|will be replenished|frequency limit|toomanyrequests|qps |"
+     "maximum number of * requests|wait of * seconds|频 繁|限 流"},
     {Strength::specific, &error_class::rate_limited, scope::throttled | scope::denied,
      "per second|per minute|per hour|per day|hourly"},
     {Strength::specific, &error_class::credential, scope::any,
      "invalid api key|incorrect api key|invalid x api key|api key * invalid|api key * not valid|"
      "api key * expired|api key * revoked|api key * not found|missing api key|no api key|"
      "invalid api token|invalid access token|invalid access key|authentication error|"
-     "bad credentials"},
+     "bad credentials|auth error|expired api key"},
+    {Strength::specific, &error_class::credential, scope::rejected | scope::missing | scope::tool,
+     "expired * token|token * expired|token expiration|jwt * expired|signature has expired|"
+     "www authenticate invalid token", Remedy::refresh_token},
     {Strength::specific, &error_class::credential, scope::rejected | scope::missing,
      "invalid auth|not authed|unauthenticated|not authenticated|authentication fail|login fail|"
      "invalid credentials|invalid token|invalid grant|invalid client|invalid session|"
-     "expired token|token expired|token has expired|token is expired|token revoked|"
-     "access token * expired|access token * invalid|validating access token|session * expired|"
+     "token revoked|access token * invalid|validating access token|session * expired|"
      "missing scope|insufficient scope|insufficient permission|missing permission|"
      "not enough rights|not allowed token|account inactive|account * suspended|"
      "account * deactivated|organization * disabled|organization * restricted|"
      "signature does not match|unrecognized client|location is not supported|unsupported country|"
-     "not available in your|"
-     "required scopes|no rights"},
-    {Strength::specific, &error_class::permanent_target, scope::rejected | scope::server,
+     "not available in your|required scopes|no rights"},
+    {Strength::specific, &error_class::permanent_target, scope::bad_request | scope::missing | scope::tool,
+     "session * not found|session * terminated|session * expired|expired session|unknown session|"
+     "could not find session|invalid session id", Remedy::new_session},
+    {Strength::specific, &error_class::invalid_request, scope::bad_request | scope::tool,
+     "no valid session|server not initialized", Remedy::new_session},
+    {Strength::specific, &error_class::permanent_target, scope::rejected | scope::server | scope::tool,
      "model not found|model * does not exist|model * not found|invalid model|unknown model|"
      "not a valid model|model identifier is invalid|decommissioned|unknown tool|tool * not found|"
      "method not found|no such bucket"},
@@ -165,13 +184,24 @@ inline constexpr WordingRule wording_rules[] = {
      "in progress|still running|still processing|being processed|another process|try again later|"
      "retry later|concurrent modification|concurrent update|concurrent request|"
      "transaction conflict|conflict occurred|has been modified|was modified|operation aborted|"
-     "not ready|not yet available|request timeout"},
+     "not ready|not yet available|request timeout|request not complete|unavailable exception|"
+     "timeout exception|communication error|unavailable at this time|try later"},
+    {Strength::specific, &error_class::transient, scope::tool,
+     "timed out|etimedout|timeout after|timeout * exceeded|timeout error|deadline exceeded|"
+     "connection refused|econnrefused|actively refused|could not connect|failed to connect|"
+     "couldnt connect|cannot connect|connection error|connection aborted|lost connection|"
+     "connection lost|network error|network is unreachable|no route to host|fetch failed|"
+     "eai again|could not resolve host|temporarily|temporary failure|temporary error|transient|"
+     "service unavailable|bad gateway|gateway timeout|internal server error|code unavailable|"
+     "try again later|try later|retry later|can retry|another process|other process|resource busy|"
+     "is starting up|is shutting down|is loading|leader changed|bad record mac|hung up unexpectedly"},
     {Strength::specific, &error_class::invalid_request, scope::conflict | scope::server,
      "already exist|already own|already taken|duplicate key|unique constraint|merge conflict|"
      "is not supported|does not support|not declared in schema|unknown format|unsupported image|"
      "invalid image|validation error|validation failed|invalid parameter|"
      "is too large|too large to|is too long|is too big|exceeds the maximum|reduce the amount|"
-     "reduce the size|reduce the length|requires more * memory"},
+     "reduce the size|reduce the length|requires more * memory|unsupported param|"
+     "unsupported value|must alternate|invalid request error"},
     {Strength::specific, &error_class::invalid_request, scope::denied,
      "is not supported with|duplicate content|duplicate status|invalid parameter|"
      "validation error"},
@@ -186,10 +216,10 @@ inline constexpr WordingRule wording_rules[] = {
     {Strength::vague, &error_class::rate_limited, scope::bad_request | scope::denied,
      "try again in |try again after |retry after |retry in "},
     {Strength::vague, &error_class::transient, scope::rejected,
-     "is transient"},
+     "is transient|busy "},
     {Strength::vague, &error_class::rate_limited, scope::no_status,
      "limit exceeded|limit reached"},
-    {Strength::vague, &error_class::permanent_target, scope::bad_request | scope::conflict,
+    {Strength::vague, &error_class::permanent_target, scope::bad_request | scope::conflict | scope::tool,
      "not found|does not exist|doesnt exist|not exist|no such|no longer exist|could not find|"
      "could not resolve to|enoent"},
     {Strength::vague, &error_class::credential, scope::bad_request,
@@ -202,14 +232,19 @@ inline constexpr WordingRule wording_rules[] = {
      "something went wrong|econnrefused|connection refused|temporar"},
     {Strength::vague, &error_class::refused, scope::no_status,
      "cancelled|canceled|declined|restricted action|blocked"},
-    {Strength::vague, &error_class::invalid_request, scope::conflict,
+    {Strength::vague, &error_class::invalid_request, scope::conflict | scope::tool,
      "invalid|validation|malformed|bad request|bad user input|user errors|unprocessable|missing|"
      "required|must |unsupported|not supported|not allowed|too long|too large|too many|"
      "out of range|already|duplicate|exists|not empty|mismatch|precondition|conflict with|"
      "conflicts with|syntax error|parse error|cannot query|unknown argument|expected|not in |"
      "no text"},
-    {Strength::vague, &error_class::transient, scope::no_status,
-     "try again|please retry"},
+    {Strength::vague, &error_class::transient, scope::conflict,
+     "try again|retry|lock|concurren|simultaneous|aborted|contention|another|please wait|temporar|"
+     "version conflict|at this time|is pending|is being|current state|not yet"},
+    {Strength::vague, &error_class::transient, scope::tool,
+     "timeout"},
+    {Strength::vague, &error_class::invalid_request, scope::no_status,
+     "cannot |cant |can no longer|disabled|incorrect|not allow|not valid|there is no|denied|expired"},
 };
 // clang-format on
 

@@ -87,6 +87,8 @@ class Words {
     const char before = at(text, i - (at(text, i - 1) == '\\' ? 2 : 1));
     if (std::string_view{" \n([{:,="}.find(before) == npos) return i;
     if (ends_with_error_key(text.substr(0, i))) return i;
+    // Google quotes the name of the limit, which says how soon it renews.
+    if (text.substr(0, i).ends_with(" limit ") && text.rfind("uota ", i) != npos) return i;
     std::size_t end = text.find(c, i + 1);
     while (end != npos && is_inside_word(text, end)) end = text.find(c, end + 1);
     if (end != npos) return end;

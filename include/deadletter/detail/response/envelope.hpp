@@ -15,34 +15,29 @@
 
 namespace deadletter::detail {
 
-/// What a body shows about whether it reports a failure. It matters only under a success status.
-struct Signs {
-  bool declared_failure = false;  ///< `"ok": false`, `"isError": true`
-  bool declared_success = false;  ///< `"ok": true`, `"status": "completed"`
-  bool error = false;             ///< a non-empty `error`
-  bool errors = false;            ///< a non-empty `errors`
-  bool failed_status = false;     ///< `"status": "failed"`, `"type": "error"`
-  bool error_word = false;        ///< `"status": "error"`
-  bool odd_code = false;          ///< a numeric code that is not 0 or 2xx
-  bool error_status = false;      ///< a numeric code of 400 to 599
-  bool payload = false;           ///< a non-empty `data`, `result` or `items`
-  bool unknown_members = false;
-  bool other_kind = false;  ///< its `type` says that it is something other than an error
-  bool identity = false;
-  bool state = false;
-  bool data = false;          ///< a `data` member, even null, or an error with a `path`
-  bool data_content = false;  ///< something inside `data`
-  bool json_rpc = false;
-  bool tool_error = false;      ///< `"isError": true`
-  bool graphql_errors = false;  ///< `errors` is a list of objects, each with a message
-  bool model_response = false;  ///< the object is the answer to this very request
-};
+/// The kinds of evidence that a body can show, as bits of one mask. `reports_failure` weighs them.
+namespace shows {
+inline constexpr unsigned failure = 1U << 0U;    // "ok": false, "isError": true
+inline constexpr unsigned error = 1U << 1U;      // an `error`, of this call or of a stored object
+inline constexpr unsigned complaint = 1U << 2U;  // "status": "error"
+inline constexpr unsigned hint = 1U << 3U;       // `errors`, "status": "failed", "code": 429
+inline constexpr unsigned reason = 1U << 4U;     // words that say what went wrong
+inline constexpr unsigned success = 1U << 5U;    // "ok": true, "status": "completed"
+inline constexpr unsigned payload = 1U << 6U;    // something in `data`, `result` or `items`
+inline constexpr unsigned extra = 1U << 7U;      // a value that is no part of an error
+inline constexpr unsigned identity = 1U << 8U;   // `id`, `name`
+inline constexpr unsigned state = 1U << 9U;      // `status`, `state`
+inline constexpr unsigned answer = 1U << 10U;    // it is a model's answer to this very request
+}  // namespace shows
 
 /// The parts of an error, gathered from a body within fixed bounds.
 class Envelope {
  public:
   static constexpr std::size_t max_codes = 16;
   static constexpr std::size_t max_code_size = 128;
+
+  /// The top-level `type`.
+  std::string kind;
 
   /// A higher `rank` is more specific.
   void add_code(std::string_view code, int rank) {
@@ -67,40 +62,38 @@ class Envelope {
     }
     // A cut could remove what marks a credential, so only then is scrubbing needed this early.
     const std::size_t room = max_evidence_size - message.size();
-    text.size() <= room ? message += text : message += scrubbed_clip(text, room);
+    if (text.size() <= room) return void(message += text);
+    // The last lines are kept too, since a command's own error comes last.
+    const std::size_t reach = room + 2 * scrub_reach;
+    std::string end = scrub(text.substr(text.size() > reach ? text.size() - reach : 0));
+    end.erase(0, end.find('\n', end.size() > room / 2 ? end.size() - room / 2 : end.size()));
+    message += scrubbed_clip(text, room - end.size()) + end;
   }
 
   [[nodiscard]] bool empty() const noexcept { return codes_.empty() && error_.message.empty(); }
   [[nodiscard]] HttpError& error() noexcept { return error_; }
-  [[nodiscard]] Signs& signs() noexcept { return signs_; }
+  void note(unsigned evidence) noexcept { shown_ |= evidence; }
+  [[nodiscard]] bool has(unsigned any_of) const noexcept { return (shown_ & any_of) != 0; }
 
   /// Whether a body that came with a success status reports a failure all the same. In doubt it
   /// does not: taking a success for a failure repeats its side effect.
   [[nodiscard]] bool reports_failure() const noexcept {
-    const Signs& s = signs_;
+    using namespace shows;
     // Fetching a job that failed is a success, and so is a partial result.
-    const bool stored_object = s.identity && (s.state || s.unknown_members) && !s.model_response;
-    if (s.declared_failure) return !stored_object || s.error || s.errors || !error_.message.empty();
-    if (s.declared_success || s.payload || stored_object) return false;
-    if (s.error) return true;
-    if (error_.message.empty() && !s.errors) return false;
-    if (s.error_word || (s.odd_code && error_.wait)) return true;
-    return !s.unknown_members && (s.errors || s.failed_status || s.error_status);
+    const bool stored_object = has(identity) && has(state | extra) && !has(answer);
+    if (has(failure)) return !stored_object || has(shows::error | reason);
+    if (has(success | payload) || stored_object) return false;
+    return has(shows::error) || (has(reason) && (has(complaint) || (has(hint) && !has(extra))));
   }
 
   /// Whether more than an error came back, which under a 2xx shows that work began.
   [[nodiscard]] bool has_result() const noexcept {
-    const Signs& s = signs_;
-    if (s.tool_error || s.json_rpc) return s.payload && !s.tool_error;
-    return s.payload || s.data_content || s.unknown_members || s.identity ||
-           (s.data && s.graphql_errors);
+    if (error_.source == HttpError::Source::tool) return false;  // its result is the error
+    if (error_.source == HttpError::Source::json_rpc) return has(shows::payload);
+    return error_.output_began || has(shows::payload | shows::extra | shows::identity);
   }
 
   [[nodiscard]] HttpError into_error() && {
-    using Source = HttpError::Source;
-    if (signs_.graphql_errors && !signs_.declared_failure) error_.source = Source::graphql;
-    if (signs_.json_rpc) error_.source = Source::json_rpc;
-    if (signs_.tool_error) error_.source = Source::tool;
     // A number is the headline only if there is no name.
     auto headline =
         std::ranges::find_if(codes_, [](const Code& code) { return is_letter(code.text[0]); });
@@ -127,7 +120,7 @@ class Envelope {
 
   HttpError error_;
   std::vector<Code> codes_;
-  Signs signs_;
+  unsigned shown_ = 0;
 };
 
 }  // namespace deadletter::detail

@@ -2,6 +2,7 @@
 
 // Where services put the parts of an error in JSON. To read a new field, add a line.
 
+#include <deadletter/detail/response/envelope.hpp>
 #include <deadletter/detail/text.hpp>
 
 #include <array>
@@ -23,6 +24,7 @@ enum class Field : std::uint8_t {
   status,      ///< A code, or the state of a stored object.
   message,
   wrapper,    ///< Holds more of the error.
+  shell,      ///< Holds the whole reply, which may be an error.
   succeeded,  ///< False on failure.
   failed,     ///< True on failure.
   retryable,  ///< True if the server invites a retry.
@@ -64,11 +66,12 @@ inline constexpr FieldName field_names[] = {
     {"detail", Field::message}, {"details", Field::message}, {"title", Field::message},
     {"description", Field::message}, {"errordescription", Field::message}, {"text", Field::message},
     {"errorsummary", Field::message}, {"statusmsg", Field::message}, {"raw", Field::message},
-    {"info", Field::message}, {"faultstring", Field::message},
+    {"info", Field::message}, {"faultstring", Field::message}, {"longmessage", Field::message},
+    {"statusdescription", Field::message}, {"statusmessage", Field::message}, {"createdat", Field::identity},
     {"innererror", Field::wrapper}, {"metadata", Field::wrapper}, {"extensions", Field::wrapper},
-    {"parameters", Field::wrapper}, {"errordata", Field::wrapper}, {"response", Field::wrapper},
+    {"parameters", Field::wrapper}, {"errordata", Field::wrapper}, {"response", Field::shell},
     {"causedby", Field::wrapper}, {"violations", Field::wrapper}, {"promptfeedback", Field::wrapper},
-    {"errordetail", Field::wrapper},
+    {"errordetail", Field::wrapper}, {"json", Field::shell},
     {"ok", Field::succeeded}, {"success", Field::succeeded}, {"successful", Field::succeeded},
     {"iserror", Field::failed},
     {"istransient", Field::retryable}, {"retryable", Field::retryable},
@@ -87,6 +90,27 @@ inline constexpr FieldName field_names[] = {
     {"needed", Field::bookkeeping}, {"provided", Field::bookkeeping}, {"warning", Field::bookkeeping},
     {"responsemetadata", Field::bookkeeping}, {"responseid", Field::bookkeeping},
     {"usagemetadata", Field::bookkeeping}, {"modelversion", Field::bookkeeping}, {"createtime", Field::bookkeeping},
+};
+
+/// What a top-level member shows if it has one of `values`, or any value if none is listed.
+struct Clue {
+  Field field;
+  std::string_view values;
+  unsigned shows;
+};
+
+inline constexpr Clue clues[] = {
+    {Field::succeeded, "false", shows::failure},
+    {Field::succeeded, "true", shows::success},
+    {Field::kind, "response.failed", shows::failure},
+    {Field::kind, "error", shows::hint},
+    {Field::kind, "response|chat.completion|chat.completion.chunk", shows::answer},
+    {Field::status, "ok|success|succeeded|completed", shows::success},
+    {Field::status, "failed|failure", shows::hint},
+    {Field::status, "error|fail", shows::complaint},
+    {Field::status, "invalid_request|request_denied|over_query_limit|over_daily_limit|unknown_error", shows::error},
+    {Field::identity, "", shows::identity},
+    {Field::name, "", shows::identity},
 };
 // clang-format on
 

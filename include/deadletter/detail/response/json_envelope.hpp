@@ -24,19 +24,17 @@ constexpr bool means_no_error(std::string_view text) noexcept {
 class EnvelopeReader {
  public:
   /// `failed`: the status already says so, and a top-level array is then a list of errors.
-  EnvelopeReader(Envelope& envelope, bool failed) noexcept
-      : envelope_(envelope), signs_(envelope.signs()), failed_(failed) {}
+  EnvelopeReader(Envelope& envelope, bool failed) noexcept : envelope_(envelope), failed_(failed) {}
 
   bool key(std::string_view name) {
     if (ignored_depth_ > 0) return true;
     const Field field = top().field = field_named(name);
-    if (depth_ == 1) {
-      signs_.data |= field == Field::data;
-      signs_.json_rpc |= field == Field::protocol;
-    } else if (depth_ == 3 && root_field() == Field::errors) {
-      signs_.data |= field == Field::path;
-      signs_.graphql_errors |= name == "message";
-    }
+    Source& source = envelope_.error().source;
+    const bool in_errors = depth_ == 3 && root_field() == Field::errors;
+    if (in_errors && name == "message" && source == Source::service) source = Source::graphql;
+    if (depth_ == 1 && field == Field::protocol && source != Source::tool)
+      source = Source::json_rpc;
+    executed_ |= (depth_ == 1 && field == Field::data) || (in_errors && field == Field::path);
     if (top().place == Place::headers) header_name_ = clip(name, Envelope::max_code_size);
     return true;
   }
@@ -60,33 +58,46 @@ class EnvelopeReader {
 
   bool scalar(JsonType type, std::string_view text) {
     if (depth_ == 0 || type == JsonType::null || text.empty()) return true;
-    signs_.data_content |= root_field() == Field::data;
-    if (const Place place = top().place; ignored_depth_ > 0 || place == Place::data) {
+    const auto [place, field, array] = top();
+    if (root_field() == Field::data) envelope_.note(shows::extra);
+    if (ignored_depth_ > 0 || place >= Place::data) {
       note_content();
-    } else if (place == Place::headers) {
-      if (++relayed_headers_ <= Envelope::max_codes) {
-        envelope_.error().headers.add(header_name_, clip(text, 128));
-      }
-    } else if (place == Place::result) {
-      note_mcp_result(text);
-      note_content();
-    } else if (place == Place::content) {
-      if (top().field == Field::message) envelope_.add_message(text);
-      note_content();
-    } else {
-      note_signs(type, text);
+    } else if (place != Place::headers) {
+      if (!means_no_error(text)) note_error(type, text);
+      if (place == Place::root) note_member(type, text);
       gather(type, text);
+    } else if (++relayed_headers_ <= Envelope::max_codes) {
+      envelope_.error().headers.add(header_name_, clip(text, 128));
     }
+    if (ignored_depth_ > 0) return true;
+    if (place == Place::content && field == Field::message) envelope_.add_message(text);
+    if (place == Place::root || place == Place::result) note_mcp_result(text);
     return true;
   }
 
+  /// Weighs what depends on several members, which may come in any order.
+  void finish() {
+    HttpError& error = envelope_.error();
+    if (!error.message.empty()) envelope_.note(shows::reason);
+    // A private code may mean anything, so a wait or the words must bear it out.
+    if (odd_code_ && error.wait) envelope_.note(shows::complaint);
+    if (odd_code_ && !failed_ && ifind(error.message, "success") == npos &&
+        (match_phrases(error.message).signs & (sign::refusal | sign::overload)) != 0) {
+      envelope_.note(shows::hint);
+    }
+    if (error.source != Source::graphql) return;
+    error.output_began = executed_;
+    if (envelope_.has(shows::failure)) error.source = Source::service;
+  }
+
  private:
+  using Source = HttpError::Source;
   enum class Place : std::uint8_t {
     root,
     wrapper,  ///< Beside the root: it may hold an error, but is not one.
     error,
     headers,
-    data,
+    data,  ///< This and those below hold results.
     result,
     content,
     ignored,
@@ -121,10 +132,12 @@ class EnvelopeReader {
       case Field::errors: return Place::error;
       case Field::code:
       case Field::message:
+      case Field::status:
+      case Field::shell:
       case Field::wrapper: return place == Place::error || failed_ ? Place::error : Place::wrapper;
       case Field::headers: return place == Place::error ? Place::headers : Place::ignored;
       case Field::data:
-        if (place == Place::error || signs_.declared_failure) return Place::error;
+        if (place == Place::error || envelope_.has(shows::failure)) return Place::error;
         return place == Place::root ? Place::data : Place::ignored;
       case Field::result: return place == Place::root ? Place::result : Place::ignored;
       case Field::content: return place == Place::root ? Place::content : Place::ignored;
@@ -136,78 +149,67 @@ class EnvelopeReader {
   void note_content() noexcept {
     const Field field = root_field();
     if (field == Field::data || field == Field::result || field == Field::payload) {
-      signs_.payload = true;
+      envelope_.note(shows::payload);
+    } else if (field == Field::other || field == Field::content || field == Field::path ||
+               field == Field::shell) {
+      envelope_.note(shows::extra);
     }
-    if (field == Field::other || field == Field::content || field == Field::path)
-      signs_.unknown_members = true;
   }
 
   void note_mcp_result(std::string_view text) {
     const bool unfinished = top().field == Field::result_type && text == "input_required";
     if (unfinished) envelope_.add_code(text, 0);
     if (unfinished || (top().field == Field::failed && text == "true")) {
-      signs_.declared_failure = signs_.tool_error = true;
+      envelope_.note(shows::failure);
+      envelope_.error().source = Source::tool;
     }
   }
 
-  void note_signs(JsonType type, std::string_view text) {
-    const Field field = top().field;
-    const bool says_none = means_no_error(text);
-    if (top().place == Place::root) return note_root_signs(type, text, says_none);
-    if (top().place == Place::wrapper) {
-      // Only a direct member: deeper down, a wrapper's contents are the caller's data.
-      if (depth_ == 2 && field == Field::blocked) signs_.error = signs_.model_response = true;
-      return;
-    }
-    if (says_none) return;
+  /// Notes a value that is, or stands inside, an error.
+  void note_error(JsonType type, std::string_view text) {
+    const auto [place, field, array] = top();
+    const bool words = type == JsonType::string;
     // A number under some unknown name is a measurement: {"error": {"absolute": 0.1}}.
     const bool names_fault =
-        type == JsonType::string ||
-        (type == JsonType::number && field != Field::other && field != Field::path);
-    if (root_field() == Field::error && names_fault) signs_.error = true;
-    if (root_field() == Field::errors && type == JsonType::string) signs_.errors = true;
-    if (root_field() == Field::data && !signs_.declared_failure) {
-      signs_.error = true;
-      envelope_.add_code("userErrors", 0);
+        words ||
+        (depth_ == 1 ? type == JsonType::boolean
+                     : type == JsonType::number && field != Field::other && field != Field::path);
+    switch (root_field()) {
+      case Field::error: return envelope_.note(names_fault ? shows::error : 0);
+      case Field::errors: return envelope_.note(words ? shows::hint | shows::reason : 0);
+      case Field::error_code:
+      case Field::error_text: return envelope_.note(shows::error);
+      case Field::shell:
+        if (place == Place::error && words) return envelope_.note(shows::hint | shows::reason);
+        return envelope_.note(field == Field::other || field == Field::identity ? shows::extra : 0);
+      case Field::status:
+      case Field::code:
+        if (field != Field::status && field != Field::code) return;
+        odd_code_ |= numeric_code(text.substr(0, 5)) != 0 && text != "1";
+        return envelope_.note(is_error_status(numeric_code(text)) ? shows::hint : 0);
+      case Field::data:
+        if (place != Place::error || envelope_.has(shows::failure)) return;
+        envelope_.add_code("userErrors", 0);
+        return envelope_.note(shows::error);
+      default:
+        return envelope_.note(depth_ == 2 && field == Field::blocked ? shows::error | shows::answer
+                                                                     : 0);
     }
   }
 
-  void note_root_signs(JsonType type, std::string_view text, bool says_none) noexcept {
-    const int number = numeric_code(text.substr(0, 5));
-    const bool odd = number != 0 && !is_success_status(number);
-    switch (top().field) {
-      case Field::error: signs_.error |= !says_none && type != JsonType::number; break;
-      case Field::errors: signs_.errors |= !says_none && type == JsonType::string; break;
-      case Field::error_code: signs_.declared_success |= says_none; [[fallthrough]];
-      case Field::error_text: signs_.error |= !says_none; break;
-      case Field::succeeded:
-        signs_.declared_failure |= text == "false";
-        signs_.declared_success |= text == "true";
-        break;
-      case Field::failed:
-      case Field::result_type: note_mcp_result(text); break;
-      case Field::kind:
-        signs_.failed_status |= text == "error";
-        signs_.model_response |= text == "response" || text.starts_with("chat.completion");
-        signs_.declared_failure |= text == "response.failed";
-        signs_.other_kind |= ifind(text, "error") == npos && ifind(text, "fail") == npos;
-        break;
-      case Field::status:
-        signs_.state |= type != JsonType::number;
-        signs_.declared_success |= is_one_of(text, {"ok", "success", "succeeded", "completed"});
-        signs_.failed_status |= is_one_of(text, {"failed", "failure"});
-        signs_.error_word |= is_one_of(text, {"error", "fail"});
-        signs_.error |= is_one_of(text, {"invalid_request", "request_denied", "over_query_limit",
-                                         "over_daily_limit", "unknown_error"});
-        [[fallthrough]];
-      case Field::code:
-        signs_.odd_code |= odd;
-        signs_.error_status |= is_error_status(numeric_code(text));
-        break;
-      case Field::name:
-      case Field::identity: signs_.identity = true; break;
-      default: note_content();
+  /// Notes a top-level value.
+  void note_member(JsonType type, std::string_view text) {
+    const Field field = top().field;
+    for (auto [wanted, values, evidence] : clues) {
+      if (wanted != field) continue;
+      bool found = values.empty();
+      while (!found && !values.empty()) found = iequals(take_until(values, '|'), text);
+      if (found) envelope_.note(evidence);
     }
+    if (field == Field::kind) envelope_.kind = clip(text, Envelope::max_code_size);
+    if (field == Field::status && type != JsonType::number) envelope_.note(shows::state);
+    if (field == Field::error_code && means_no_error(text)) envelope_.note(shows::success);
+    note_content();
   }
 
   void gather(JsonType type, std::string_view text) {
@@ -233,7 +235,11 @@ class EnvelopeReader {
         if (depth_ > (root_field() == Field::error ? 2U : 1U)) return;
         [[fallthrough]];
       case Field::kind:
-      case Field::status: return envelope_.add_code(text, rank);
+      case Field::status:
+        // Some services list even a 204 under `errors`.
+        if (root_field() == Field::errors && is_success_status(numeric_code(text)))
+          envelope_.note(shows::success);
+        return envelope_.add_code(text, rank);
       case Field::blocked:
         envelope_.add_code(text, rank + 1);
         return envelope_.add_code("blockReason", rank);
@@ -245,8 +251,9 @@ class EnvelopeReader {
   }
 
   Envelope& envelope_;
-  Signs& signs_;
   bool failed_;
+  bool executed_ = false;  // GraphQL sends `data` or a `path` only once it has begun
+  bool odd_code_ = false;
   std::array<Frame, max_depth> frames_{};
   std::size_t depth_ = 0;
   std::size_t ignored_depth_ = 0;
@@ -270,7 +277,10 @@ inline bool blank_non_ascii(std::string& text) {
 /// Reads as far as the text is JSON, so a body that was cut short still gives what it has.
 inline Envelope json_envelope(std::string_view text, bool failed) {
   Envelope envelope;
-  if (EnvelopeReader reader{envelope, failed}; walk_json(text, reader)) return envelope;
+  EnvelopeReader reader{envelope, failed};
+  const bool valid = walk_json(text, reader);
+  reader.finish();
+  if (valid) return envelope;
   if (std::string cleaned{text}; blank_non_ascii(cleaned)) return json_envelope(cleaned, failed);
   return envelope;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deadletter/detail/classify/tool.hpp>
 #include <deadletter/detail/response/envelope.hpp>
 #include <deadletter/detail/text.hpp>
 
@@ -7,12 +8,14 @@
 
 namespace deadletter::detail {
 
-/// The text that directly follows the first `tag`.
-constexpr std::string_view text_after(std::string_view markup, std::string_view tag) noexcept {
-  const std::size_t at = ifind(markup, tag);
-  if (at == npos) return {};
-  markup.remove_prefix(at + tag.size());
-  return take_until(markup, '<');
+/// The text that opens the first element `name`.
+constexpr std::string_view text_in(std::string_view markup, std::string_view name) noexcept {
+  while (!markup.empty()) {
+    take_until(markup, '<');
+    std::string_view tag = take_until(markup, '>');
+    if (iequals(take_until(tag, ' '), name)) return trim(take_until(markup, '<'));
+  }
+  return {};
 }
 
 /// An XML error, as S3 and Azure send, or an HTML page's title. The rest of a page is not evidence.
@@ -23,14 +26,22 @@ inline Envelope markup_envelope(std::string_view markup) {
   markup = trim(markup);
 
   Envelope envelope;
-  envelope.signs().error = markup.starts_with("<Error>") || markup.starts_with("<Error ") ||
-                           markup.starts_with("<ErrorResponse");
-  if (ifind(markup, "<html") == npos) {
-    envelope.add_code(trim(text_after(markup, "<code>")), 0);
-    envelope.add_message(text_after(markup, "<message>"));
+  const bool page = ifind(markup, "<html") != npos;
+  if (!page) {
+    // An error as the root, or else the fault of SOAP or XML-RPC, or a failed acknowledgement.
+    const std::string_view root = markup.substr(0, markup.find('>') + 1);
+    if (has_mark(root,
+                 R"(^<Error>|^<Error |^<ErrorResponse|Response Status="ERROR"|stat="fail")") ||
+        (has_mark(root, "Envelope|Response") &&
+         has_mark(markup, "<faultstring>|<fault>|>Failure</Ack>"))) {
+      envelope.note(shows::error);
+    }
+    envelope.add_code(text_in(markup, "code"), 0);
   }
-  for (const std::string_view tag : {"<faultstring>", "<title>", "<h1>"}) {
-    if (envelope.empty()) envelope.add_message(text_after(markup, tag));
+  for (std::string_view tags = page ? "title h1"
+                                    : "message faultstring longmessage error string title h1";
+       !tags.empty() && envelope.error().message.empty();) {
+    envelope.add_message(text_in(markup, take_until(tags, ' ')));
   }
   return envelope;
 }

@@ -39,9 +39,14 @@ constexpr Milliseconds rounded_ms(double milliseconds) noexcept {
   return Milliseconds{(static_cast<std::uint64_t>(milliseconds * 2) + 1) / 2};
 }
 
+constexpr bool is_unit_letter(char c) noexcept {
+  return is_letter(c) || c == '\xC2' || c == '\xB5' || c == '\xCE' || c == '\xBC';  // either mu
+}
+
 constexpr std::optional<double> unit_in_ms(std::string_view unit) noexcept {
   if (is_one_of(unit, {"s", "sec", "secs", "second", "seconds"})) return second_ms;
   if (is_one_of(unit, {"ms", "msec", "millis", "millisecond", "milliseconds"})) return 1;
+  if (is_one_of(unit, {"us", "\xC2\xB5s", "\xCE\xBCs", "microseconds"})) return 1e-3;
   if (is_one_of(unit, {"m", "min", "mins", "minute", "minutes"})) return 60 * second_ms;
   if (is_one_of(unit, {"h", "hr", "hrs", "hour", "hours"})) return 3600 * second_ms;
   if (is_one_of(unit, {"d", "day", "days"})) return 86400 * second_ms;
@@ -67,7 +72,7 @@ constexpr std::optional<Milliseconds> take_duration(std::string_view& text) noex
   std::optional<double> total;
   for (std::string_view rest = text; const std::optional<double> count = take_number(rest);) {
     take_while(rest, is_space);
-    const std::optional<double> unit = unit_in_ms(take_while(rest, is_letter));
+    const std::optional<double> unit = unit_in_ms(take_while(rest, is_unit_letter));
     if (!unit) break;
     total = total.value_or(0) + *count * *unit;
     text = rest;

@@ -41,7 +41,8 @@ inline std::optional<Milliseconds> retry_after(const Headers& headers, Date now)
       }
     }
   }
-  return precise ? precise : wait;
+  // Milliseconds may refine whole seconds, but not contradict them.
+  return precise && (!wait || *wait - *precise < Milliseconds{1000}) ? precise : wait;
 }
 
 /// A reset time as services write it: seconds from now, Unix seconds or milliseconds, "6m0s", a

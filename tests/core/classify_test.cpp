@@ -250,7 +250,7 @@ TEST_CASE("a tool's error is retried when it names a passing fault") {
       as<std::string>{}, "deadlock detected", "the database is locked", "read ECONNRESET",
       "dial tcp 127.0.0.1:9: i/o timeout", "getaddrinfo EAI_AGAIN shop.example", "Error: timeout",
       "Search is temporarily off", "The wiki answered HTTP 503", "429: slow down",
-      "exit code 22\ncurl: (22) The server returned error: 502",
+      "09:15:02 ERROR connection reset", "exit code 22\ncurl: (22) The server returned error: 502",
       "fatal: unable to access 'https://git.example/a': Could not resolve host: git.example",
       "npm ERR! code X\nnpm ERR! network read ETIMEDOUT\nnpm ERR! see the log",
       "FAILED a\ncurl: (7) Failed to connect to localhost",

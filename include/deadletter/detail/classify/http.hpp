@@ -1,9 +1,7 @@
 #pragma once
 
-#include <deadletter/detail/classify/status_rules.hpp>
 #include <deadletter/detail/classify/tool.hpp>
 #include <deadletter/detail/wait/in_headers.hpp>
-#include <deadletter/detail/wait/in_prose.hpp>
 #include <deadletter/errors/classification.hpp>
 #include <deadletter/errors/errors.hpp>
 
@@ -72,6 +70,7 @@ inline std::optional<bool> should_retry(const Headers& headers) noexcept {
 /// Reads the headers for what the status and the words left open.
 inline void apply_headers(const HttpError& error, const Wording& wording, Date now,
                           Classification& result) {
+  if (error.headers.empty() && !error.wait) return;
   const RateLimits limits = rate_limits(error.headers, now);
   const bool told_to_wait = result.wait && (error.wait || retry_after(error.headers, now));
   const bool open = !wording.is_at_least(Strength::specific);
@@ -119,7 +118,7 @@ inline bool was_turned_away(const HttpError& error, int inner, const Wording& wo
   using Source = HttpError::Source;
   const unsigned facts = wording.code_signs() | signs_in_headers(error) |
                          (error.output_began ? sign::work_began : sign::none);
-  const unsigned signs = facts | wording.message_signs();
+  const unsigned signs = facts | wording.signs();
   if (!is_success_status(error.status)) return proves_refusal(Channel::http, error.status, signs);
   if (error.source == Source::json_rpc || inner < 0) {
     return proves_refusal(Channel::json_rpc, inner, signs);
@@ -131,13 +130,6 @@ inline bool was_turned_away(const HttpError& error, int inner, const Wording& wo
 }
 
 inline Classification classify_with_evidence(const HttpError& error, Date now) {
-  if (error.source == HttpError::Source::tool) {
-    Classification result = classify_tool_text(error.message, now);
-    result.outcome_unknown |=
-        error.output_began || (signs_in_headers(error) & sign::work_began) != 0;
-    extend(result.wait, retry_after(error.headers, now));
-    return result;
-  }
   // A 200 says nothing about the failure inside it, and proxies wrap any failure in a 500.
   const bool in_success = is_success_status(error.status);
   const bool wraps = in_success || error.status == 500;
@@ -155,7 +147,7 @@ inline Classification classify_with_evidence(const HttpError& error, Date now) {
   if (!result.wait) result.wait = wait_in_prose(clip(error.message, max_evidence_size), now);
   // A conflict that is explained, in no words of a race or a lock, is with something that stays.
   if (status == 409 && !result.wait && explains_conflict(error) &&
-      ((wording.code_signs() | wording.message_signs()) & sign::key_used) == 0) {
+      ((wording.signs()) & sign::key_used) == 0) {
     result.error_class = error_class::invalid_request;
   }
   wording.apply(result);
@@ -167,9 +159,14 @@ inline Classification classify_with_evidence(const HttpError& error, Date now) {
 
 /// `now` turns a date in the response into a wait.
 [[nodiscard]] inline Classification classify(const HttpError& error, TimePoint now) {
+  if (error.source == HttpError::Source::tool) {
+    Classification result = detail::classify_tool_error(error.message, now);
+    result.outcome_unknown |= error.output_began || detail::signs_in_headers(error) != 0;
+    return result;
+  }
   if (error.code.empty() && error.message.empty() && error.headers.empty() && !error.wait &&
-      error.other_codes.empty() && !error.output_began && error.source != HttpError::Source::tool) {
-    const detail::StatusMeaning meaning = detail::meaning_of_status(error.status);
+      error.other_codes.empty() && !error.output_began) {
+    const auto meaning = detail::meaning_of_status(error.status);
     return {.error_class = *meaning.error_class, .outcome_unknown = meaning.outcome_unknown};
   }
   return detail::classify_with_evidence(error,

@@ -139,7 +139,7 @@ inline constexpr SignWording sign_wording[] = {
      "your * quota|insufficient quota|your subscription"},
     {sign::bad_grant,
      "revoked|invalid grant|refresh token * expired|expired refresh token|personal access token|"
-     "malformed|invalid signature|signature * invalid"},
+     "malformed|invalid signature|signature * invalid|page token|sync token|next token|reset token"},
 };
 // clang-format on
 

@@ -20,7 +20,7 @@ inline Classification classify_rpc(Channel channel, int code, const CodeRule& ru
   Wording wording{scope};
   wording.read_message(message);
   wording.apply(result);
-  result.outcome_unknown = !proves_refusal(channel, code, wording.message_signs());
+  result.outcome_unknown = !proves_refusal(channel, code, wording.signs());
   return result;
 }
 

@@ -14,7 +14,8 @@ namespace deadletter::detail {
 // Parts are separated by '|'. A '^' matches only at the start of the text.
 inline constexpr std::string_view failed_test_marks =
     "AssertionError|AssertionFailed|ssertion failed|assertion `|FAILED |FAILED:|FAILURES|FAIL:|"
-    "FAIL |FAIL\t|FAILED (|... FAILED|not ok | failing\n|Failures: |Expected: |error[E|): error ";
+    "FAIL |FAIL\t|... FAILED|not ok | failing\n|Test Suites: |Failures: |Expected: |error[E|): "
+    "error ";
 inline constexpr std::string_view command_error_marks =
     "^curl: (|^fatal: |^npm ERR! network|^npm error network|^ssh: |^psql: |^Error response from";
 inline constexpr std::string_view error_marks = "rror|ERR|xception|ailed|atal|FATAL|ause|nable to";
@@ -28,11 +29,16 @@ constexpr bool has_mark(std::string_view text, std::string_view marks) noexcept 
   return false;
 }
 
-/// "src/a.py:12: ..." or "12: ...", as grep, compilers and listings print. Not "429: ...".
+/// "src/a.py:12: ..." or "12: ...", as grep, compilers and listings print. Not "429: ..." or a
+/// time.
 constexpr bool is_source_line(std::string_view line) noexcept {
   const std::string_view file = take_while(line, [](char c) { return c != ':' && !is_space(c); });
-  if (const auto number = parse_number(file)) return line.starts_with('\t') || *number < 400;
-  return skip(line, ":") && !take_while(line, is_digit).empty() && line.starts_with(':');
+  const bool colon = skip(line, ":");
+  const bool line_number = !take_while(line, is_digit).empty();
+  if (const auto number = parse_number(file)) {
+    return colon ? *number < 400 && !line_number : line.starts_with('\t');
+  }
+  return line_number && line.starts_with(':') && !file.empty() && is_letter(file.back());
 }
 
 /// A path, a file name or a flag, which says nothing however it is spelled.
@@ -47,15 +53,18 @@ constexpr bool is_name(std::string_view word) noexcept {
 /// The first line, the last, and those between that report an error. After failing tests, only a
 /// command's own last line.
 inline std::string own_complaint(std::string_view text) {
-  text = trim(
-      text.substr(text.size() > 8 * max_evidence_size ? text.size() - 8 * max_evidence_size : 0));
+  constexpr std::size_t half = max_evidence_size / 2;
+  constexpr std::size_t end_size = 4 * max_evidence_size;
+  std::string ends{text.substr(0, end_size)};
+  ends += text.substr(text.size() > 2 * end_size ? text.size() - end_size : ends.size());
+  text = trim(ends);
   const bool tests_failed = has_mark(text, failed_test_marks);
   std::string kept;
   for (bool first = true; !text.empty(); first = false) {
     const std::string_view whole = take_until(text, '\n');
-    std::string_view line = trim(whole);
+    std::string_view line = trim(whole).substr(0, half);
     if (line.starts_with("Traceback (most")) kept.clear();  // earlier exceptions were handled
-    // Indented text is source or a stack, unless it is JSON, a cause, or the end of a message.
+    // Indented text is source or a stack, unless it is JSON, a cause, or the last line.
     const bool indented = whole.starts_with(' ') || whole.starts_with('\t');
     const bool tells = indented ? has_mark(line, "^\"|^[cause]") : has_mark(line, error_marks);
     if (!first && !text.empty() && !tells) continue;
@@ -66,16 +75,17 @@ inline std::string own_complaint(std::string_view text) {
     }
     kept += '\n';
   }
-  return kept.erase(0, kept.size() > max_evidence_size ? kept.size() - max_evidence_size : 0);
+  return kept.size() <= 2 * half ? kept : kept.erase(half, kept.size() - 2 * half);
 }
 
-inline Classification classify_tool_text(std::string_view text, Date now) {
+/// What the text of a tool's own error means, as in an MCP result with `isError`.
+inline Classification classify_tool_error(std::string_view text, TimePoint now) {
   const std::string complaint = own_complaint(text);
   Wording wording{scope::tool};
   wording.read_message(complaint);
   Classification result{
       .error_class = error_class::tool_error,
-      .wait = wait_in_prose(complaint, now),
+      .wait = wait_in_prose(complaint, to_date(now)),
       .outcome_unknown = !proves_refusal(Channel::tool, 0, match_phrases(text).signs)};
   wording.apply(result);
   // Programs number their own errors too, so only the common statuses count as relayed.
@@ -88,17 +98,12 @@ inline Classification classify_tool_text(std::string_view text, Date now) {
   // These two classes tell of an outage, which a forbidden path or an empty gift card is not.
   if ((result.error_class == error_class::credential ||
        result.error_class == error_class::quota_exhausted) &&
-      (wording.message_signs() & sign::own_account) == 0) {
+      (wording.signs() & sign::own_account) == 0) {
     result.error_class = error_class::tool_error;
   }
   result.verdict = PERMANENT_ERROR_CLASSES.contains(result.error_class) &&
-                   (wording.message_signs() & sign::bad_output) == 0;
+                   (wording.signs() & sign::bad_output) == 0;
   return result;
-}
-
-/// What the text of a tool's own error means, as in an MCP result with `isError`.
-inline Classification classify_tool_error(std::string_view text, TimePoint now) {
-  return classify_tool_text(text, to_date(now));
 }
 
 }  // namespace deadletter::detail

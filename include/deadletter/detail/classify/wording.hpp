@@ -5,7 +5,6 @@
 
 #include <deadletter/detail/classify/wording_rules.hpp>
 #include <deadletter/detail/classify/words.hpp>
-#include <deadletter/detail/text.hpp>
 #include <deadletter/detail/wait/durations.hpp>
 
 #include <array>
@@ -47,8 +46,7 @@ class PhraseIndex {
         if ((anchored && !at_start) || !starts_with_phrase(words, phrase)) continue;
         found.signs |= meaning.signs;
         const WordingRule* const rule = meaning.rule;
-        if (rule == nullptr || (status != scope::no_status && (rule->scope & status) == 0))
-          continue;
+        if (rule == nullptr || !scope::covers(rule->scope, status)) continue;
         if (found.rule == nullptr || rule < found.rule) found.rule = rule;
         if (found.remedy == Remedy::none) found.remedy = rule->remedy;
       }
@@ -59,7 +57,7 @@ class PhraseIndex {
 
  private:
   static constexpr std::size_t key_size = 4;
-  static constexpr std::size_t bucket_count = 1024;
+  static constexpr std::size_t bucket_count = 2048;
 
   struct Entry {
     std::string_view start;  // the phrase up to its gap
@@ -140,7 +138,7 @@ class Wording {
   void read_code(std::string_view code) {
     code_signs_ |= read(code, scope_ == scope::gateway ? scope_ | scope::server : scope_);
   }
-  void read_message(std::string_view message) { message_signs_ |= read(message, scope_); }
+  void read_message(std::string_view message) { read(message, scope_); }
 
   /// Lets the words overrule the class that a number gave.
   void apply(Classification& result) const {
@@ -151,8 +149,7 @@ class Wording {
         !is_at_least(Strength::decisive)) {
       result.error_class = error_class::rate_limited;
     }
-    const bool futile =
-        remedy_ == Remedy::refresh_token && ((code_signs_ | message_signs_) & sign::bad_grant) != 0;
+    const bool futile = remedy_ == Remedy::refresh_token && (signs() & sign::bad_grant) != 0;
     if (!futile && PERMANENT_ERROR_CLASSES.contains(result.error_class)) result.remedy = remedy_;
   }
 
@@ -160,13 +157,14 @@ class Wording {
     return best_ != nullptr && best_->strength <= strength;
   }
   [[nodiscard]] unsigned code_signs() const noexcept { return code_signs_; }
-  [[nodiscard]] unsigned message_signs() const noexcept { return message_signs_; }
+  [[nodiscard]] unsigned signs() const noexcept { return signs_; }
 
  private:
   unsigned read(std::string_view text, unsigned status) {
     const auto [rule, signs, remedy] = match_phrases(text, status);
     if (remedy_ == Remedy::none) remedy_ = remedy;
     if (rule != nullptr && (best_ == nullptr || rule->strength < best_->strength)) best_ = rule;
+    signs_ |= signs;
     return signs;
   }
 
@@ -174,7 +172,7 @@ class Wording {
   const WordingRule* best_ = nullptr;
   Remedy remedy_ = Remedy::none;
   unsigned code_signs_ = sign::none;
-  unsigned message_signs_ = sign::none;
+  unsigned signs_ = sign::none;
 };
 
 }  // namespace deadletter::detail

@@ -25,7 +25,8 @@ enum class Strength : std::uint8_t {
   vague,     ///< Counts only when nothing names the cause.
 };
 
-/// Groups of statuses. A failure with no telling status, as in a 200, is in every rule's scope.
+/// Groups of statuses. A failure with no telling status, as in a 200, is in the scope of every rule
+/// that is not for tools alone.
 namespace scope {
 inline constexpr unsigned no_status = 0;
 inline constexpr unsigned bad_request = 1U;  // 400, 422 and the rarer 4xx
@@ -41,6 +42,10 @@ inline constexpr unsigned rejected = bad_request | denied | conflict;
 inline constexpr unsigned client = rejected | missing | throttled;
 inline constexpr unsigned origin = client | server;
 inline constexpr unsigned any = origin | unpaid | gateway | tool;
+
+constexpr bool covers(unsigned rule, unsigned status) noexcept {
+  return status == no_status ? rule != tool : (rule & status) != 0;
+}
 
 constexpr unsigned of(int status) noexcept {
   if (!is_error_status(status)) return no_status;
@@ -79,7 +84,8 @@ inline constexpr WordingRule wording_rules[] = {
      "invalid value|invalid field|invalid enum|unknown parameter|unknown field|unknown name|"
      "unrecognized request argument|unexpected token|input should be|input validation error|"
      "must be a |must be an |must be positive|must be one of|must be between|must be greater|"
-     "must be less|must be at least|output validation|api validation failed"},
+     "must be less|must be at least|output validation|api validation failed|"
+     "syntax error|unexpected keyword|unknown option"},
     // No wait makes this request fit.
     {Strength::decisive, &error_class::invalid_request, scope::any,
      "context length|context window|context size|context limit|maximum context|prompt is too long|"
@@ -121,9 +127,9 @@ inline constexpr WordingRule wording_rules[] = {
     {Strength::decisive, &error_class::transient, scope::conflict,
      "being deleted|being terminated"},
     // A tool goes on to name what it could not find or parse, and that may be any words.
-    {Strength::decisive, &error_class::tool_error, scope::tool,
-     "no such file|syntax error|is not defined|has no attribute|unexpected keyword|unknown option|"
-     "no module named|no matches|no results"},
+    {Strength::decisive, &error_class::permanent_target, scope::tool,
+     "no such file|is not defined|has no attribute|no module named|no matches|no results|not found|"
+     "does not exist"},
 
     {Strength::specific, &error_class::transient, scope::any & ~scope::throttled,
      "connection reset|connection termination|connection closed|socket hang up|econnreset|"
@@ -156,8 +162,8 @@ inline constexpr WordingRule wording_rules[] = {
      "invalid api token|invalid access token|invalid access key|authentication error|"
      "bad credentials|auth error|expired api key"},
     {Strength::specific, &error_class::credential, scope::rejected | scope::missing | scope::tool,
-     "expired * token|token * expired|token expiration|jwt * expired|signature has expired|"
-     "www authenticate invalid token", Remedy::refresh_token},
+     "expired token|expired access token|token * expired|jwt expired|jwt is expired|"
+     "signature has expired|www authenticate invalid token", Remedy::refresh_token},
     {Strength::specific, &error_class::credential, scope::rejected | scope::missing,
      "invalid auth|not authed|unauthenticated|not authenticated|authentication fail|login fail|"
      "invalid credentials|invalid token|invalid grant|invalid client|invalid session|"
@@ -186,7 +192,7 @@ inline constexpr WordingRule wording_rules[] = {
      "transaction conflict|conflict occurred|has been modified|was modified|operation aborted|"
      "not ready|not yet available|request timeout|request not complete|unavailable exception|"
      "timeout exception|communication error|unavailable at this time|try later"},
-    {Strength::specific, &error_class::transient, scope::tool,
+    {Strength::specific, &error_class::transient, scope::tool | scope::gateway,
      "timed out|etimedout|timeout after|timeout * exceeded|timeout error|deadline exceeded|"
      "connection refused|econnrefused|actively refused|could not connect|failed to connect|"
      "couldnt connect|cannot connect|connection error|connection aborted|lost connection|"
@@ -226,10 +232,9 @@ inline constexpr WordingRule wording_rules[] = {
      "unauthorized|not authorized|forbidden|access denied|permission denied|permission error|"
      "request denied|authentication|no permission|have permission|eacces"},
     {Strength::vague, &error_class::transient, scope::gateway,
-     "timeout|timed out|etimedout|took too long|deadline exceeded"},
+     "timeout|took too long"},
     {Strength::vague, &error_class::transient, scope::no_status,
-     "internal|server error|api error|backend error|fatal error|unavailable|bad gateway|"
-     "something went wrong|econnrefused|connection refused|temporar"},
+     "internal|server error|api error|backend error|fatal error|unavailable|went wrong|temporar"},
     {Strength::vague, &error_class::refused, scope::no_status,
      "cancelled|canceled|declined|restricted action|blocked"},
     {Strength::vague, &error_class::invalid_request, scope::conflict | scope::tool,
@@ -240,7 +245,7 @@ inline constexpr WordingRule wording_rules[] = {
      "no text"},
     {Strength::vague, &error_class::transient, scope::conflict,
      "try again|retry|lock|concurren|simultaneous|aborted|contention|another|please wait|temporar|"
-     "version conflict|at this time|is pending|is being|current state|not yet"},
+     "active * operation|version conflict|at this time|is pending|is being|current state|not yet"},
     {Strength::vague, &error_class::transient, scope::tool,
      "timeout"},
     {Strength::vague, &error_class::invalid_request, scope::no_status,

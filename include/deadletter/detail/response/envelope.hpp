@@ -1,12 +1,13 @@
 #pragma once
 
 #include <deadletter/decision/scrub.hpp>
-#include <deadletter/detail/classify/words.hpp>
+#include <deadletter/detail/classify/wording.hpp>
 #include <deadletter/detail/text.hpp>
 #include <deadletter/errors/errors.hpp>
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -17,17 +18,27 @@ namespace deadletter::detail {
 
 /// The kinds of evidence that a body can show, as bits of one mask. `reports_failure` weighs them.
 namespace shows {
-inline constexpr unsigned failure = 1U << 0U;    // "ok": false, "isError": true
-inline constexpr unsigned error = 1U << 1U;      // an `error`, of this call or of a stored object
-inline constexpr unsigned complaint = 1U << 2U;  // "status": "error"
-inline constexpr unsigned hint = 1U << 3U;       // `errors`, "status": "failed", "code": 429
-inline constexpr unsigned reason = 1U << 4U;     // words that say what went wrong
-inline constexpr unsigned success = 1U << 5U;    // "ok": true, "status": "completed"
-inline constexpr unsigned payload = 1U << 6U;    // something in `data`, `result` or `items`
-inline constexpr unsigned extra = 1U << 7U;      // a value that is no part of an error
-inline constexpr unsigned identity = 1U << 8U;   // `id`, `name`
-inline constexpr unsigned state = 1U << 9U;      // `status`, `state`
-inline constexpr unsigned answer = 1U << 10U;    // it is a model's answer to this very request
+enum : std::uint16_t {
+  // Of a failure, strongest first.
+  failure = 1U << 0U,    // "ok": false, "isError": true
+  error = 1U << 1U,      // an `error`, of this call or of a stored object
+  complaint = 1U << 2U,  // "status": "error"
+  hint = 1U << 3U,       // `errors`, "status": "failed", "code": 429
+  odd_code = 1U << 4U,   // "code": 7001
+  reason = 1U << 5U,     // words that say what went wrong
+  // Of a success.
+  success = 1U << 6U,   // "ok": true, "status": "completed"
+  payload = 1U << 7U,   // something in `data`, `result` or `items`
+  extra = 1U << 8U,     // a value that is no part of an error
+  identity = 1U << 9U,  // `id`, `name`
+  state = 1U << 10U,    // `status`, `state`
+  // Of who is speaking.
+  answer = 1U << 11U,  // a model, to this very request
+  tool = 1U << 12U,
+  json_rpc = 1U << 13U,
+  graphql = 1U << 14U,
+  executed = 1U << 15U,  // GraphQL sends `data` or a `path` only once it has begun
+};
 }  // namespace shows
 
 /// The parts of an error, gathered from a body within fixed bounds.
@@ -36,11 +47,11 @@ class Envelope {
   static constexpr std::size_t max_codes = 16;
   static constexpr std::size_t max_code_size = 128;
 
-  /// The top-level `type`.
-  std::string kind;
+  std::string kind;  ///< The top-level `type`.
 
   /// A higher `rank` is more specific.
   void add_code(std::string_view code, int rank) {
+    if (code.empty()) return;
     // "com.amazonaws.sqs#QueueDoesNotExist" and "https://example.com/probs/out-of-credit"
     if (code.find('#') != npos || code.find("://") != npos) {
       code.remove_prefix(code.find_last_of("#/") + 1);
@@ -56,6 +67,7 @@ class Envelope {
   void add_message(std::string_view text) {
     std::string& message = error_.message;
     text = trim(text);
+    if (!text.empty()) note(shows::reason);
     if (!message.empty()) {
       if (message.size() + 2 >= max_evidence_size || message.find(text) != npos) return;
       message += "; ";
@@ -77,23 +89,35 @@ class Envelope {
 
   /// Whether a body that came with a success status reports a failure all the same. In doubt it
   /// does not: taking a success for a failure repeats its side effect.
-  [[nodiscard]] bool reports_failure() const noexcept {
+  [[nodiscard]] bool reports_failure() const {
     using namespace shows;
     // Fetching a job that failed is a success, and so is a partial result.
     const bool stored_object = has(identity) && has(state | extra) && !has(answer);
     if (has(failure)) return !stored_object || has(shows::error | reason);
     if (has(success | payload) || stored_object) return false;
-    return has(shows::error) || (has(reason) && (has(complaint) || (has(hint) && !has(extra))));
+    if (has(shows::error)) return true;
+    if (!has(reason)) return false;
+    if (has(complaint) || (has(odd_code) && error_.wait)) return true;
+    // A private code may mean anything, so the words must bear it out.
+    return !has(extra) &&
+           (has(hint) ||
+            (has(odd_code) && ifind(error_.message, "success") == npos &&
+             (match_phrases(error_.message).signs & (sign::refusal | sign::overload)) != 0));
   }
 
   /// Whether more than an error came back, which under a 2xx shows that work began.
   [[nodiscard]] bool has_result() const noexcept {
-    if (error_.source == HttpError::Source::tool) return false;  // its result is the error
-    if (error_.source == HttpError::Source::json_rpc) return has(shows::payload);
-    return error_.output_began || has(shows::payload | shows::extra | shows::identity);
+    using namespace shows;
+    if (has(tool)) return false;  // its result is the error
+    return has(payload | extra) || (has(identity) && !has(json_rpc)) ||
+           (has(graphql) && has(executed));
   }
 
   [[nodiscard]] HttpError into_error() && {
+    using Source = HttpError::Source;
+    if (has(shows::graphql) && !has(shows::failure)) error_.source = Source::graphql;
+    if (has(shows::json_rpc)) error_.source = Source::json_rpc;
+    if (has(shows::tool)) error_.source = Source::tool;
     // A number is the headline only if there is no name.
     auto headline =
         std::ranges::find_if(codes_, [](const Code& code) { return is_letter(code.text[0]); });

@@ -83,9 +83,8 @@ inline std::optional<HttpError> failure_in_event(const Event& event) {
   if (!named && event.data.find("rror") == npos && !hints_at_failure(event.data)) return {};
   Envelope envelope = json_envelope(event.data, named);
   // An event of its own type, such as a tool's result, is output even if it tells of an error.
-  const std::string_view kind = envelope.kind;
-  const bool output = !kind.empty() && ifind(kind, "error") == npos &&
-                      ifind(kind, "fail") == npos && !envelope.has(shows::answer);
+  const bool output = !envelope.kind.empty() && !has_mark(envelope.kind, "rror|RROR|ail|AIL") &&
+                      !envelope.has(shows::answer);
   if (!named) return output ? std::nullopt : std::move(envelope).into_failure();
   if (envelope.empty()) envelope.add_message(event.data);
   envelope.error().output_began = envelope.has_result();

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <deadletter/detail/text.hpp>
 #include <deadletter/detail/wait/dates.hpp>
-#include <deadletter/detail/wait/durations.hpp>
 
 #include <cstddef>
 #include <optional>

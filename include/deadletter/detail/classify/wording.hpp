@@ -9,6 +9,8 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
+#include <cstring>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -43,7 +45,9 @@ class PhraseIndex {
     for (bool at_start = true; words.size() >= key_size; words.remove_prefix(1), at_start = false) {
       for (const auto& [start, phrase, anchored, meaning] : buckets_[bucket(words)]) {
         if (start.size() > words.size() || words[start.size() - 1] != start.back()) continue;
-        if ((anchored && !at_start) || !starts_with_phrase(words, phrase)) continue;
+        if (words[start.size() / 2] != start[start.size() / 2]) continue;
+        if ((anchored && !at_start) || !words.starts_with(start)) continue;
+        if (start.size() < phrase.size() && !starts_with_phrase(words, phrase)) continue;
         found.signs |= meaning.signs;
         const WordingRule* const rule = meaning.rule;
         if (rule == nullptr || !scope::covers(rule->scope, status)) continue;
@@ -75,12 +79,10 @@ class PhraseIndex {
     }
   }
 
-  static constexpr std::size_t bucket(std::string_view text) noexcept {
-    std::size_t hash = 0;
-    for (std::size_t i = 0; i < key_size; ++i) {
-      hash = hash * 31 + static_cast<unsigned char>(text[i]);
-    }
-    return hash % bucket_count;
+  static std::size_t bucket(std::string_view text) noexcept {
+    std::uint32_t key = 0;
+    std::memcpy(&key, text.data(), key_size);
+    return (key * 2654435761U >> 16U) % bucket_count;
   }
 
   std::array<std::vector<Entry>, bucket_count> buckets_;
@@ -98,7 +100,8 @@ constexpr std::optional<double> number_after(std::string_view words,
 
 /// "Limit 7000, Requested 7895": one request is larger than the whole allowance.
 constexpr bool asks_for_more_than_the_limit(std::string_view words) noexcept {
-  const std::optional<double> requested = number_after(words, "requested ");
+  const std::optional<double> requested =
+      number_after(words, "quested ");  // a rare letter is found fast
   const double limit = requested ? number_after(words, "limit ").value_or(0) : 0;
   return limit > 0 && requested > limit;
 }

@@ -21,7 +21,12 @@ class Words {
     for (std::size_t i = 0; i < text.size(); ++i) {
       const char c = text[i];
       if (is_lower(c) || is_digit(c)) {
-        buffer_[size_++] = c;
+        std::size_t size = size_;  // a local, which no write to the buffer can alias
+        for (; is_lower(at(text, i + 1)); ++i) buffer_[size++] = text[i];
+        buffer_[size] = text[i];
+        size_ = size + 1;
+      } else if (c == ' ') {
+        end_word();
       } else if (is_upper(c)) {
         if (starts_camel_hump(text, i)) end_word();
         buffer_[size_++] = to_lower(c);

@@ -146,8 +146,9 @@ inline std::optional<HttpError> failure_in_stream(std::string_view stream, bool 
     }
     if (is_keep_alive(event)) continue;
     output_began = output_began || !is_opener(event);
-    if (++events <= events_that_tell_the_shape)
+    if (++events <= events_that_tell_the_shape) {
       end_promised = end_promised || promises_an_end(event);
+    }
     ended = ended || (end_promised && is_end(event));
   }
   if (needs_end && (events == 0 || (end_promised && !ended))) return cut_short(output_began);

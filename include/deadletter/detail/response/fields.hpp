@@ -72,7 +72,8 @@ enum : std::uint16_t {
 }  // namespace place
 
 /// The first route that fits is taken.
-inline constexpr struct { unsigned from; Field field; unsigned to; } routes[] = {
+struct Route { unsigned from; Field field; unsigned to; };
+inline constexpr Route routes[] = {
     {place::root,                   Field::error,       place::error},
     {place::root,                   Field::error_code,  place::error},
     {place::root,                   Field::error_text,  place::error},
@@ -99,7 +100,8 @@ inline constexpr struct { unsigned from; Field field; unsigned to; } routes[] = 
 
 /// `values` are separated by '|'. "*" is any value, "$" is words that do not mean "no error", "#"
 /// is a number that does not, and "4xx" is an error status. `code` is added to the error's own.
-inline constexpr struct { unsigned places; Field field; std::string_view values; unsigned shows; std::string_view code{}; } clues[] = {
+struct Clue { unsigned places; Field field; std::string_view values; unsigned shows; std::string_view code{}; };
+inline constexpr Clue clues[] = {
     {place::root | place::result, Field::failed,      "true", shows::failure | shows::tool},
     {place::root | place::result, Field::result_type, "input_required", shows::failure | shows::tool, "input_required"},
     {place::root,   Field::succeeded,  "false", shows::failure},

@@ -8,6 +8,7 @@
 
 #include <array>
 #include <cstddef>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -74,18 +75,23 @@ class EnvelopeReader {
   bool scalar(JsonType type, std::string_view text) {
     if (type == JsonType::null || text.empty()) return true;
     const unsigned here = place_of(false);
+    if (here == place::ignored) return true;
     const Field field = top().field;
-    for (const auto& clue : clues) {
-      if ((clue.field != field && clue.field != Field::any) || (clue.places & here) == 0) continue;
+    // Words inside an error show only that there is one, which an error status has said already.
+    const bool known = failed_ && here == place::error && type != JsonType::boolean;
+    for (const Clue& clue : std::span{clues}.first(known ? 0 : std::size(clues))) {
+      if ((clue.places & here) == 0 || (clue.field != field && clue.field != Field::any)) continue;
       if (!fits(clue.values, type, text)) continue;
       envelope_.note(clue.shows);
       envelope_.add_code(clue.code, 0);
     }
     // Some services send a code of 0 on every success, with "error_message": "Approved".
-    if (depth_ == 1 && field == Field::error_code && means_no_error(text))
+    if (depth_ == 1 && field == Field::error_code && means_no_error(text)) {
       envelope_.note(shows::success);
-    if (here == place::root && field == Field::kind)
+    }
+    if (here == place::root && field == Field::kind) {
       envelope_.kind = clip(text, Envelope::max_code_size);
+    }
     if (here == place::headers && ++relayed_headers_ <= Envelope::max_codes) {
       envelope_.error().headers.add(header_name_, clip(text, 128));
     }
@@ -109,16 +115,19 @@ class EnvelopeReader {
     const auto [here, field, array] = top();
     if (array || (here & place::opaque) != 0) return here;
     // After "success": false, `data` is more of the error.
-    if (here == place::root && field == Field::data && envelope_.has(shows::failure))
+    if (here == place::root && field == Field::data && envelope_.has(shows::failure)) {
       return place::failed_data;
-    for (const auto& route : routes) {
-      if ((route.from & here) != 0 && (route.field == field || route.field == Field::any))
+    }
+    for (const Route& route : routes) {
+      if ((route.from & here) != 0 && (route.field == field || route.field == Field::any)) {
         return route.to;
+      }
     }
     if (!container) return here;
     if (here == place::result) return place::payload;
-    if (field > Field::data || here == place::headers)
+    if (field > Field::data || here == place::headers) {
       return here == place::failed_data ? place::extra : place::ignored;
+    }
     return (here & place::top) != 0 ? unsigned{place::detail} : here;
   }
 

@@ -6,3 +6,4 @@
 #include <deadletter/policy/error_class.hpp>
 #include <deadletter/policy/permanent_error_classes.hpp>
 #include <deadletter/policy/reason.hpp>
+#include <deadletter/version.hpp>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deadletter/response.hpp>
+#include <deadletter/curl.hpp>
 
 #include "examples/support/terminal.hpp"
 
@@ -54,7 +54,6 @@ class HttpClient {
   }
 
   deadletter::Result<std::string> post(const Post& request) {
-    Exchange exchange{request};
     const List headers = headers_for(request);
     curl_url_set(url_.get(), CURLUPART_PATH, path_for(request.segment).c_str(), 0);
     CURL* const curl = curl_.get();
@@ -67,30 +66,18 @@ class HttpClient {
                      static_cast<long>(std::min(request.timeout, MAX_TIMEOUT).count()));
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
-    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, &append);
-    curl_easy_setopt(curl, CURLOPT_WRITEDATA, &exchange.body);
-    curl_easy_setopt(curl, CURLOPT_HEADERDATA, &exchange.headers);
     curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, &on_progress);
-    curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &exchange);
-    curl_easy_setopt(curl, CURLOPT_PREREQFUNCTION, &on_connected);
-    curl_easy_setopt(curl, CURLOPT_PREREQDATA, &exchange);
-    curl_easy_setopt(curl, CURLOPT_OPENSOCKETFUNCTION, &open_socket);
-    curl_easy_setopt(curl, CURLOPT_OPENSOCKETDATA, &exchange);
+    curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &request);
 
-    if (const CURLcode code = curl_easy_perform(curl); code != CURLE_OK) {
-      return transport_error(code, exchange);
+    // why_suspect judges the size, because its message names the option that accepts it.
+    auto reply =
+        deadletter::perform_once(curl, {.max_body_size = MAX_REPLY_SIZE + 1, .keep_start = true});
+    if (!reply) return std::move(reply.error());
+    if (const char* why = why_suspect(*reply, request.accept)) {
+      return deadletter::ToolError{.message = fmt::format("HTTP {}: {}", reply->status, why)};
     }
-    long status = 0;
-    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
-    const deadletter::Headers fields{exchange.headers};
-    if (auto error = deadletter::failure_in(static_cast<int>(status), fields, exchange.body)) {
-      return std::move(*error);
-    }
-    if (const char* why = why_suspect(status, fields, exchange)) {
-      return deadletter::ToolError{.message = fmt::format("HTTP {}: {}", status, why)};
-    }
-    if (request.reply_headers != nullptr) *request.reply_headers = fields;
-    return std::move(exchange.body);
+    if (request.reply_headers != nullptr) *request.reply_headers = std::move(reply->headers);
+    return std::move(reply->body);
   }
 
  private:
@@ -99,61 +86,25 @@ class HttpClient {
   using List = std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)>;
   using Text = std::unique_ptr<char, decltype(&curl_free)>;
 
-  struct Exchange {
-    const Post& request;
-    bool sent = false;
-    bool resend_blocked = false;
-    std::string headers{};
-    std::string body{};
-  };
-
-  static std::size_t append(const char* data, std::size_t /*one*/, std::size_t size,
-                            std::string* text) {
-    text->append(data, std::min(size, MAX_REPLY_SIZE + 1 - text->size()));
-    return size;
-  }
-
   /// Null if the reply can be taken for the tool's answer.
-  static const char* why_suspect(long status, const deadletter::Headers& headers,
-                                 const Exchange& exchange) {
-    const Accept accept = exchange.request.accept;
-    if (status >= 300) {
+  static const char* why_suspect(const deadletter::CurlReply& reply, Accept accept) {
+    if (reply.status >= 300) {
       return accept.redirect ? nullptr : "a redirect, not a result (see --accept)";
     }
-    if (exchange.body.size() > MAX_REPLY_SIZE && !accept.large) {
+    if (reply.body.size() > MAX_REPLY_SIZE && !accept.large) {
       return "the reply is over the limit of 64 MiB (see --accept)";
     }
     // Many frameworks label any text as HTML, so only a body that is markup counts.
-    const std::string start = lower_case(tidy(exchange.body).substr(0, 512));
-    const bool html = start.starts_with('<') &&
-                      (contains(lower_case(headers.find("content-type").value_or("")), "html") ||
-                       contains(start, "<html") || contains(start, "<!doctype html"));
+    const std::string start = lower_case(tidy(reply.body).substr(0, 512));
+    const bool html =
+        start.starts_with('<') &&
+        (contains(lower_case(reply.headers.find("content-type").value_or("")), "html") ||
+         contains(start, "<html") || contains(start, "<!doctype html"));
     return html && !accept.html ? "an HTML page, not a result (see --accept)" : nullptr;
   }
 
-  static int on_progress(Exchange* exchange, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
-    return exchange->request.abandon && exchange->request.abandon() ? 1 : 0;
-  }
-
-  // When a reused connection dies without a reply, libcurl silently sends the request again, which
-  // could charge twice. These two hooks refuse a second connection and a second send.
-  static curl_socket_t open_socket(Exchange* exchange, curlsocktype, curl_sockaddr* address) {
-    exchange->resend_blocked = exchange->sent;
-    return exchange->sent ? CURL_SOCKET_BAD
-                          : socket(address->family, address->socktype, address->protocol);
-  }
-
-  static int on_connected(Exchange* exchange, char*, char*, int, int) {
-    exchange->resend_blocked = std::exchange(exchange->sent, true);
-    return exchange->resend_blocked ? CURL_PREREQFUNC_ABORT : CURL_PREREQFUNC_OK;
-  }
-
-  static deadletter::TransportError transport_error(CURLcode code, const Exchange& exchange) {
-    using deadletter::Transport;
-    if (exchange.resend_blocked) return {Transport::dropped, curl_easy_strerror(CURLE_GOT_NOTHING)};
-    if (!exchange.sent) return {Transport::not_sent, curl_easy_strerror(code)};
-    return {code == CURLE_OPERATION_TIMEDOUT ? Transport::timed_out : Transport::dropped,
-            curl_easy_strerror(code)};
+  static int on_progress(const Post* request, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
+    return request->abandon && request->abandon() ? 1 : 0;
   }
 
   static List headers_for(const Post& request) {

@@ -119,9 +119,13 @@ class Retrier {
     return failed(std::move(reply.error()), now), false;
   }
 
-  void caught(const std::exception_ptr& exception, TimePoint now) {
+  /// `meaning` is for an adapter that can read the exception better than the built-in rules.
+  void caught(const std::exception_ptr& exception, TimePoint now,
+              std::optional<Error> meaning = {}) {
     ending_ = {.exception = exception};
-    if constexpr (Decider<D, Thrown>) {
+    if (meaning) {
+      failed(std::move(*meaning), now);
+    } else if constexpr (Decider<D, Thrown>) {
       failed(Thrown{exception}, now);
     } else {
       failed(Error{error_of(Thrown{exception})}, now);

@@ -19,6 +19,7 @@ using StopToken = std::stop_token;
 /// Where the standard library has no stop token, as in libc++ 19, nothing can ask a loop to stop.
 struct StopToken {
   [[nodiscard]] static constexpr bool stop_requested() noexcept { return false; }
+  [[nodiscard]] static constexpr bool stop_possible() noexcept { return false; }
 };
 #endif
 

@@ -1,5 +1,11 @@
 cmake_minimum_required(VERSION 3.23)
-project(deadletter VERSION 0.2.0 LANGUAGES CXX
+
+set(version_header ${CMAKE_CURRENT_SOURCE_DIR}/include/deadletter/version.hpp)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${version_header})
+file(STRINGS ${version_header} version REGEX "^#define DEADLETTER_VERSION_")
+string(REGEX MATCHALL "[0-9]+" version "${version}")
+list(JOIN version . version)
+project(deadletter VERSION ${version} LANGUAGES CXX
   DESCRIPTION "Retry, back off or dead-letter an AI agent's failed tool calls")
 
 option(DEADLETTER_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
@@ -11,17 +17,28 @@ option(DEADLETTER_INSTALL "Install the headers and the CMake package" ${PROJECT_
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
-if(NOT TARGET fmt::fmt)
-  find_package(fmt 9 REQUIRED)
+# A dependency matters only to those who link a component that needs it.
+set(core_dependency QUIET)
+if(DEADLETTER_BUILD_EXAMPLES OR DEADLETTER_BUILD_TESTS)
+  set(core_dependency REQUIRED)
 endif()
-find_package(Threads REQUIRED)
-# The other dependencies matter only to those who link the component that needs them.
+if(NOT TARGET fmt::fmt)
+  find_package(fmt 9 ${core_dependency})
+endif()
+find_package(Threads ${core_dependency})
+if(NOT TARGET fmt::fmt OR NOT TARGET Threads::Threads)
+  message(STATUS "deadletter: every target but deadletter::policy needs fmt 9 and Threads")
+endif()
 if(NOT TARGET nlohmann_json::nlohmann_json)
   find_package(nlohmann_json 3.11 QUIET)
 endif()
 find_package(OpenSSL QUIET COMPONENTS Crypto)
 find_package(SQLite3 QUIET)
 find_package(PostgreSQL QUIET)
+if(NOT TARGET CURL::libcurl)
+  find_package(CURL 7.80 QUIET)
+endif()
+include(.cmake/HttplibForDeadletterConfig.cmake)
 
 function(deadletter_component name)
   add_library(deadletter_${name} INTERFACE)
@@ -35,24 +52,28 @@ function(deadletter_component name)
 endfunction()
 
 set(package_dir ${CMAKE_INSTALL_DATADIR}/cmake/deadletter)
-deadletter_component(deadletter fmt::fmt Threads::Threads)
+deadletter_component(policy)
+deadletter_component(deadletter deadletter::policy fmt::fmt Threads::Threads)
 deadletter_component(response deadletter::deadletter nlohmann_json::nlohmann_json)
 deadletter_component(agent deadletter::response)
 deadletter_component(sqs deadletter::deadletter nlohmann_json::nlohmann_json)
 deadletter_component(queue deadletter::response OpenSSL::Crypto)
 deadletter_component(sqlite deadletter::queue SQLite::SQLite3)
 deadletter_component(postgres deadletter::queue PostgreSQL::PostgreSQL)
+deadletter_component(curl deadletter::response CURL::libcurl)
+deadletter_component(httplib deadletter::response HttplibForDeadletter::httplib)
+deadletter_component(asio deadletter::deadletter) # The user links the Asio of their choice.
 
-target_compile_features(deadletter_deadletter INTERFACE cxx_std_20)
-target_include_directories(deadletter_deadletter INTERFACE
+target_compile_features(deadletter_policy INTERFACE cxx_std_20)
+target_include_directories(deadletter_policy INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 
 if(DEADLETTER_INSTALL)
   write_basic_package_version_file(deadletterConfigVersion.cmake
     COMPATIBILITY SameMajorVersion ARCH_INDEPENDENT)
   install(DIRECTORY include/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-  install(FILES .cmake/deadletterConfig.cmake ${PROJECT_BINARY_DIR}/deadletterConfigVersion.cmake
-    DESTINATION ${package_dir})
+  install(FILES .cmake/deadletterConfig.cmake .cmake/HttplibForDeadletterConfig.cmake
+    ${PROJECT_BINARY_DIR}/deadletterConfigVersion.cmake DESTINATION ${package_dir})
 endif()
 
 if(DEADLETTER_BUILD_EXAMPLES OR DEADLETTER_BUILD_TESTS)

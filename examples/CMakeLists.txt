@@ -1,12 +1,12 @@
 deadletter_program(agent_loop SOURCES agent_loop.cpp LINKS deadletter::agent)
 deadletter_program(custom_classifier SOURCES custom_classifier.cpp LINKS deadletter::deadletter)
 deadletter_program(http_retry SOURCES http_retry.cpp
-  LINKS deadletter::response CURL::libcurl CLI11::CLI11)
+  LINKS deadletter::curl CLI11::CLI11)
 deadletter_program(decide SOURCES tools/decide.cpp LINKS deadletter::response CLI11::CLI11)
 deadletter_program(guard SOURCES tools/guard.cpp LINKS deadletter::agent CLI11::CLI11)
 deadletter_program(mcp_agent SOURCES mcp_agent.cpp LINKS deadletter::agent CLI11::CLI11)
 deadletter_program(charge_once SOURCES charge_once.cpp
-  LINKS deadletter::sqlite CURL::libcurl PkgConfig::httplib)
+  LINKS deadletter::sqlite deadletter::curl PkgConfig::httplib)
 
 # Compiled once for both programs. It knows postgresql:// URLs only if libpq was found.
 if(TARGET SQLite::SQLite3 AND TARGET OpenSSL::Crypto AND TARGET nlohmann_json::nlohmann_json)
@@ -19,7 +19,7 @@ if(TARGET SQLite::SQLite3 AND TARGET OpenSSL::Crypto AND TARGET nlohmann_json::n
   endif()
 endif()
 deadletter_program(dlq SOURCES tools/dlq/main.cpp LINKS open_store CLI11::CLI11)
-deadletter_program(tool_worker SOURCES tools/tool_worker.cpp LINKS open_store CURL::libcurl CLI11::CLI11)
+deadletter_program(tool_worker SOURCES tools/tool_worker.cpp LINKS open_store deadletter::curl CLI11::CLI11)
 deadletter_program(simulate SOURCES tools/simulate/main.cpp LINKS deadletter::sqlite CLI11::CLI11)
 deadletter_program(sqs_consumer SOURCES tools/sqs_consumer/main.cpp
-  LINKS aws_sdk deadletter::sqs open_store CURL::libcurl CLI11::CLI11)
+  LINKS aws_sdk deadletter::sqs open_store deadletter::curl CLI11::CLI11)

@@ -49,7 +49,20 @@ if(TARGET simulation_tests) # which run for weeks of virtual time
   target_compile_options(simulation_tests PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang>:-O1>)
 endif()
 deadletter_tests(queue LINKS open_store)
-deadletter_tests(never_twice LINKS open_store CURL::libcurl PkgConfig::httplib)
+deadletter_tests(never_twice LINKS open_store deadletter::curl PkgConfig::httplib)
+
+# The Asio tests are built twice: with Boost.Asio beside the other adapters, and with Asio alone.
+find_package(Boost 1.77 CONFIG QUIET)
+find_path(ASIO_INCLUDE_DIR asio.hpp)
+deadletter_tests(adapters LINKS deadletter::curl deadletter::httplib deadletter::asio Boost::headers)
+if(ASIO_INCLUDE_DIR)
+  deadletter_program(standalone_asio_tests SOURCES adapters/asio_test.cpp LINKS test_main deadletter::asio)
+  build_quickly(standalone_asio_tests)
+  target_include_directories(standalone_asio_tests SYSTEM PRIVATE ${ASIO_INCLUDE_DIR})
+  target_compile_definitions(standalone_asio_tests PRIVATE ASIO_STANDALONE)
+  add_test(NAME standalone_asio COMMAND standalone_asio_tests)
+  set_tests_properties(standalone_asio PROPERTIES LABELS adapters)
+endif()
 
 # What every store must do (contract/), and what the programs must do on it (fleet/).
 if(TARGET dlq AND TARGET tool_worker AND TARGET PkgConfig::httplib)

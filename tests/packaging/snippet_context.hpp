@@ -3,6 +3,9 @@
 // Stand-ins for the parts of a user's program that the documents' snippets mention.
 
 #include <deadletter/agent.hpp>
+#include <deadletter/asio.hpp>
+#include <deadletter/curl.hpp>
+#include <deadletter/httplib.hpp>
 #include <deadletter/sqs.hpp>
 #include <deadletter/store/postgres.hpp>
 #include <deadletter/store/sqlite.hpp>
@@ -11,6 +14,7 @@
 #include <string>
 #include <string_view>
 
+namespace asio = boost::asio;
 namespace dl = deadletter;
 using namespace std::chrono_literals;
 
@@ -22,6 +26,9 @@ struct Reply {
 };
 
 inline Reply post(const auto&... /*request*/) { return {}; }
+inline asio::awaitable<dl::Result<std::string>> async_post(dl::Milliseconds /*timeout*/) {
+  co_return "";
+}
 inline std::string ask_model(std::string_view /*error*/) { return {}; }
 inline std::string call_tool(const auto&... /*request*/) { return {}; }
 inline dl::Result<std::string> ask_provider(const auto&... /*request*/) { return std::string{}; }

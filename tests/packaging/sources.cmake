@@ -1,5 +1,6 @@
 # Generated programs that .ci/run builds: every header alone, and the C++ in the documents.
-set(all_components deadletter::sqlite deadletter::postgres deadletter::sqs)
+set(all_components deadletter::sqlite deadletter::postgres deadletter::sqs deadletter::curl
+  deadletter::httplib deadletter::asio Boost::headers)
 
 # Linking them together also puts every header in at least two translation units.
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/include/*.hpp)
@@ -14,6 +15,8 @@ file(CONFIGURE OUTPUT headers/macros.cpp CONTENT [[
 #include <bits/stdc++.h>
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
+#include <boost/asio.hpp>
+#include <httplib.h>
 #include <netdb.h>
 #include <sys/user.h>
 #define min(a, b) the_min_macro_was_expanded

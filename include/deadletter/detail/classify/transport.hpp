@@ -48,13 +48,32 @@ inline constexpr ErrnoRule errno_rules[] = {
     {std::errc::message_size,                   &error_class::invalid_request},
     {std::errc::not_supported,                  &error_class::invalid_request},
 };
+
+/// Winsock's codes as POSIX's. MSVC's library compares them so by itself, but mingw-w64's does not.
+inline std::error_code in_posix_terms(const std::error_code& error) noexcept {
+#ifdef _WIN32
+  using enum std::errc;
+  constexpr struct { int winsock; std::errc twin; } twins[] = {
+      {10004, interrupted}, {10013, permission_denied}, {10022, invalid_argument},
+      {10024, too_many_files_open}, {10035, resource_unavailable_try_again}, {10040, message_size},
+      {10049, address_not_available}, {10050, network_down}, {10051, network_unreachable},
+      {10052, network_reset}, {10053, connection_aborted}, {10054, connection_reset},
+      {10055, no_buffer_space}, {10057, not_connected}, {10060, timed_out},
+      {10061, connection_refused}, {10065, host_unreachable}};
+  for (const auto& [winsock, twin] : twins) {
+    if (error == std::error_code{winsock, std::system_category()}) return make_error_code(twin);
+  }
+#endif
+  return error;
+}
 // clang-format on
 
 }  // namespace detail
 
 [[nodiscard]] inline Classification classify(const std::error_code& error, TimePoint /*now*/) {
+  const std::error_code code = detail::in_posix_terms(error);
   for (const auto& [condition, error_class] : detail::errno_rules) {
-    if (error != condition) continue;
+    if (code != condition) continue;
     return {.error_class = *error_class,
             .outcome_unknown = !detail::proves_refusal(
                 detail::Channel::system, static_cast<int>(condition), detail::sign::none),

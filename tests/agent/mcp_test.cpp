@@ -77,3 +77,11 @@ TEST_CASE("annotations give a Repeat") {
   CHECK(repeat(R"({"annotations":{"readOnlyHint":"true"}})") == dl::Repeat::unsafe);
   CHECK(repeat(R"({"annotations":null})") == dl::Repeat::unsafe);
 }
+
+TEST_CASE("a tool's own session is not the MCP session") {
+  const char* const ended =
+      R"({"jsonrpc":"2.0","id":1,"error":{"code":32600,"message":"Session terminated"}})";
+  CHECK(decided(dl::mcp::result_of(ended)).remedy == dl::Remedy::new_session);
+  CHECK(decided(dl::mcp::result_of(tool_said("Error: session main not found"))).remedy ==
+        dl::Remedy::none);
+}

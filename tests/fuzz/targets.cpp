@@ -1,5 +1,6 @@
 // libFuzzer targets for everything that reads outside text. Each also checks a property.
 
+#include <deadletter/agent.hpp>
 #include <deadletter/queue.hpp>
 #include <deadletter/sqs.hpp>
 
@@ -45,6 +46,17 @@ void responses(std::string_view text) {
   }
 }
 
+void mcp(std::string_view text) {
+  const std::string quoted =
+      nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  const std::string own_error =
+      R"({"jsonrpc":"2.0","id":1,"result":{"isError":true,"content":[{"type":"text","text":)" +
+      quoted + "}]}}";
+  expect(!dl::mcp::result_of(own_error, text));
+  (void)dl::mcp::result_of(text, text);
+  (void)dl::mcp::result_of(200, {{"content-type", "text/event-stream"}}, text, quoted);
+}
+
 void canonical(std::string_view text) {
   const std::optional<std::string> once = dl::detail::canonical_json(text);
   if (!once) return;
@@ -79,9 +91,10 @@ void calls(std::string_view text) {
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   static const std::map<std::string_view, void (*)(std::string_view)> targets{
-      {"waits", waits},         {"responses", responses}, {"canonical", canonical},
-      {"scrubbing", scrubbing}, {"shapes", shapes},       {"redrive", redrive},
-      {"calls", calls}};
+      {"waits", waits},         {"responses", responses},
+      {"canonical", canonical}, {"scrubbing", scrubbing},
+      {"shapes", shapes},       {"redrive", redrive},
+      {"calls", calls},         {"mcp", mcp}};
   static const auto target =
       targets.at(std::getenv("FUZZ_TARGET"));  // NOLINT(concurrency-mt-unsafe)
   try {

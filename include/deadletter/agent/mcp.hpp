@@ -89,9 +89,13 @@ inline Result<std::string> mcp_result(std::optional<HttpError> error, std::strin
   std::optional<std::string> text = text_in(response);
   if (error && error->code == "input_required")
     return ToolError{classify(*error, {}), std::string{message}};
-  if (error)
-    return tool_error(text ? std::move(*text) : std::move(error->message), arguments,
-                      error->output_began);
+  if (error) {
+    ToolError own = tool_error(text ? std::move(*text) : std::move(error->message), arguments,
+                               error->output_began);
+    // A tool's session, such as a browser's, is not the MCP session.
+    if (own.classification.remedy == Remedy::new_session) own.classification.remedy = Remedy::none;
+    return own;
+  }
   // A strict parser refuses half a surrogate pair, which servers do send.
   const bool answered = response.is_discarded()
                             ? message.starts_with('{') && message.find("\"result\"") != npos

@@ -26,18 +26,18 @@ struct FailureRecord {
   TimePoint now = std::chrono::system_clock::now();
   Required<Repeat> repeat;
   /// No attempt starts after this.
-  std::optional<TimePoint> deadline = detail::by_default(std::nullopt);
-  Milliseconds key_lifetime = detail::by_default(DEFAULT_KEY_LIFETIME);
+  std::optional<TimePoint> deadline{};
+  Milliseconds key_lifetime = DEFAULT_KEY_LIFETIME;
   /// Defaults to `first_seen`.
-  std::optional<TimePoint> key_first_used = detail::by_default(std::nullopt);
+  std::optional<TimePoint> key_first_used{};
   /// An earlier attempt may have taken effect.
-  bool outcome_unknown = detail::by_default(false);
+  bool outcome_unknown = false;
   /// The caller can get new arguments, and has not done so yet.
-  bool may_repair = detail::by_default(false);
+  bool may_repair = false;
   /// How long an attempt may take, if that is known. A resend must end before its key expires.
-  Milliseconds timeout = detail::by_default(Milliseconds{});
+  Milliseconds timeout{};
   /// The remedies that the caller can still apply.
-  Remedy remedies = detail::by_default(Remedy::none);
+  Remedy remedies = Remedy::none;
 };
 
 enum class Action : std::uint8_t {

@@ -16,17 +16,6 @@
 
 namespace deadletter {
 
-namespace detail {
-
-/// A default that is not a constant expression. Given any constant member, g++ first clears the
-/// whole aggregate with a string instruction, which takes longer than all the rest of a decision.
-template <class T>
-inline T by_default(T value) noexcept {
-  return value;
-}
-
-}  // namespace detail
-
 /// A failed HTTP response. Only `status` is needed; `failure_in` fills in the rest.
 struct HttpError {
   /// Whose words the body holds. Under a 2xx, this decides what they can prove.
@@ -39,16 +28,16 @@ struct HttpError {
 
   int status = 0;
   /// The service's most specific name for the failure.
-  std::string code = detail::by_default(std::string{});
-  std::string message = detail::by_default(std::string{});
-  Headers headers = detail::by_default(Headers{});
+  std::string code{};
+  std::string message{};
+  Headers headers{};
   /// A wait stated in a field of the body.
-  std::optional<Milliseconds> wait = detail::by_default(std::nullopt);
+  std::optional<Milliseconds> wait{};
   /// The envelope's other codes and types, from the innermost outwards.
-  std::vector<std::string> other_codes = detail::by_default(std::vector<std::string>{});
+  std::vector<std::string> other_codes{};
   /// Output, or part of a result, came before the error or beside it.
-  bool output_began = detail::by_default(false);
-  Source source = detail::by_default(Source::service);
+  bool output_began = false;
+  Source source = Source::service;
 };
 
 /// How far a request got when no response came.

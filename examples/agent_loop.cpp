@@ -64,8 +64,9 @@ void run_doom_loop() {
           return ++charges, dl::TransportError{dl::Transport::timed_out};
         });
     fmt::print("  {}: {}\n", call.task_id, reply.text.substr(0, reply.text.find_first_of(",\n")));
-    if (reply.stuck)
+    if (reply.stuck) {
       return fmt::print("  The model is stuck, so the turn ends. Charges sent: {}\n", charges);
+    }
   }
 }
 

@@ -44,8 +44,9 @@ std::optional<bool> ask_user(const dl::ToolCall& call) {
 int take_turn(support::McpServer& server, const json& script, dl::Milliseconds budget) {
   std::map<std::string, dl::Repeat> repeats;
   const json listed = json::parse(server.request("tools/list", json::object(), 30s));
-  for (const json& tool : listed.at("result").at("tools"))
+  for (const json& tool : listed.at("result").at("tools")) {
     repeats[tool.at("name")] = dl::mcp::trusted_repeat(tool);
+  }
 
   dl::LoopGuard guard;  // one for each conversation
   int calls = 0;
@@ -60,8 +61,9 @@ int take_turn(support::McpServer& server, const json& script, dl::Milliseconds b
           return dl::mcp::result_of(server.request("tools/call", request, attempt.time_left),
                                     call.arguments);
         });
-    if (const auto happened = reply.in_doubt ? ask_user(call) : std::nullopt)
+    if (const auto happened = reply.in_doubt ? ask_user(call) : std::nullopt) {
       reply.text = guard.settle(call, *happened);
+    }
 
     fmt::print("  Told: {}\n", support::shortened(reply.text, 400));
     if (reply.stuck) return fmt::print("The turn ends, because the model is stuck.\n"), 0;

@@ -24,8 +24,9 @@ class McpServer {
   /// Starts the server, and greets it.
   explicit McpServer(std::vector<std::string> command) {
     std::array<int, 2> ends{};
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
       throw std::runtime_error{"no socket pair"};
+    }
     socket_ = ends[0];
     std::vector<char*> argv;
     argv.reserve(command.size() + 1);
@@ -63,8 +64,9 @@ class McpServer {
     const auto deadline = std::chrono::steady_clock::now() + timeout;
     for (std::string line; !(line = read_line(deadline)).empty();) {
       const nlohmann::json message = nlohmann::json::parse(line, nullptr, false);
-      if (message.contains("id") && message["id"] == id_ && !message.contains("method"))
+      if (message.contains("id") && message["id"] == id_ && !message.contains("method")) {
         return line;
+      }
     }
     return {};
   }

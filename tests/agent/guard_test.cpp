@@ -104,3 +104,43 @@ TEST_CASE_METHOD(Conversation,
                  "may pass in 20m"));
   CHECK(contains(ask("d", unsafe, FAILING_TESTS).text, "The tool ran"));
 }
+
+TEST_CASE_METHOD(Conversation, "a refusal ends with the wait that the server stated") {
+  const dl::HttpError limited{.status = 429, .headers = {{"retry-after", "30"}}};
+  for (const bool refused : {false, false, true})
+    CHECK(ask("find", safe, limited).refused == refused);
+  clock.time += 31s;
+  CHECK(ask("find", safe).text == "ok");
+}
+
+TEST_CASE("a call past its deadline is not sent, and does not count as a failure") {
+  dl::LoopGuard guard;
+  const dl::ToolCall call{.task_id = "1",
+                          .tool = "pay",
+                          .arguments = "{}",
+                          .repeat = unsafe,
+                          .deadline = dl::TimePoint{1h}};
+  for (int i = 0; i < 3; ++i) {
+    const dl::ToolReply reply = guard.run(call, 1min, [](const dl::Attempt&, const std::string&) {
+      return dl::Result<std::string>{"ok"};
+    });
+    CHECK(
+        (reply.failed && !reply.refused && reply.ending->decision.reason == dl::Reason::deadline));
+  }
+}
+
+TEST_CASE("a hook that throws does not lose the doubt") {
+  dl::LoopGuard guard;
+  const dl::ToolCall call{"1", "pay", "{}", keyed};
+  std::string first_key;
+  CHECK_THROWS(
+      guard.run(call,
+                {.budget = 1min,
+                 .repeat = keyed,
+                 .on_retry = [](const auto&, const auto&) { throw std::runtime_error{"log"}; }},
+                [&](const dl::Attempt&, const std::string& key) {
+                  first_key = key;
+                  return dl::Result<std::string>{TIMEOUT};
+                }));
+  CHECK(guard.check(call).key == first_key);
+}

@@ -73,7 +73,7 @@ TEST_CASE("annotations give a Repeat") {
     return dl::mcp::trusted_repeat(nlohmann::json::parse(tool));
   };
   CHECK(repeat(R"({"annotations":{"readOnlyHint":true}})") == dl::Repeat::safe);
-  CHECK(repeat(R"({"annotations":{"idempotentHint":true}})") == dl::Repeat::safe);
+  CHECK(repeat(R"({"annotations":{"idempotentHint":true}})") == dl::Repeat::keyed);
   CHECK(repeat(R"({"annotations":{"readOnlyHint":"true"}})") == dl::Repeat::unsafe);
   CHECK(repeat(R"({"annotations":null})") == dl::Repeat::unsafe);
 }
@@ -84,4 +84,21 @@ TEST_CASE("a tool's own session is not the MCP session") {
   CHECK(decided(dl::mcp::result_of(ended)).remedy == dl::Remedy::new_session);
   CHECK(decided(dl::mcp::result_of(tool_said("Error: session main not found"))).remedy ==
         dl::Remedy::none);
+}
+
+TEST_CASE("a tool that lost a reply from further on gives no plain answer") {
+  const auto plain = [](const char* text, const char* arguments = "{}") {
+    return decided(dl::mcp::result_of(tool_said(text), arguments)).verdict;
+  };
+  for (const char* text :
+       {"terminated", "This operation was aborted",
+        "Server disconnected without sending a response.",
+        R"(Unexpected token '<', "<html>" is not valid JSON)", R"(Post "http://bank/pay": EOF)",
+        "Request failed with status code 524"}) {
+    INFO(text);
+    CHECK_FALSE(plain(text));
+  }
+  CHECK(plain("a.c:1:10: fatal error: b.h: No such file or directory\ncompilation terminated."));
+  CHECK_FALSE(plain("The request timed out", R"({"memo":"timed out"})"));
+  CHECK(plain("Nothing matches 'timed out'", R"({"q":"timed out"})"));
 }

@@ -30,8 +30,9 @@ using Client = std::function<void(const std::string& url, int calls)>;
 void tool_worker(const std::string& url, int calls) {
   const TempDir folder;
   dl::SqliteStore store{folder / "db"};
-  for (int i = 0; i < calls; ++i)
+  for (int i = 0; i < calls; ++i) {
     dl::Queue{store}.enqueue({std::to_string(i), "t", "{}", dl::Repeat::safe});
+  }
   Process worker{{"tool_worker", "--db", folder / "db", "--url", url, "--until-idle", "--threads",
                   std::to_string(threads)}};
   while (!worker.has_ended()) std::this_thread::sleep_for(100ms);
@@ -74,16 +75,17 @@ std::string measure(const Limit& limit, const char* name, const Client& client) 
           response.set_header("x-ratelimit-reset",
                               fmt::format("{:.3f}", (limit.burst - bucket.tokens) / limit.rate));
         }
-        if (!fits)
+        if (!fits) {
           response.set_header("Retry-After",
                               fmt::to_string(std::ceil((1 - bucket.tokens) / limit.rate)));
+        }
         lock.unlock();
         response.status = fits ? 200 : 429;
         response.set_content(fits ? "{}" : R"({"__type":"ThrottlingException"})",
                              "application/json");
         if (fits) std::this_thread::sleep_for(50ms);
       },
-      2 * threads};
+      std::size_t{2} * threads};
   client(server.url(), limit.calls);
   const double took = std::chrono::duration<double>{end - start.value()}.count();
   return fmt::format(
@@ -109,8 +111,9 @@ int main(int argc, char** argv) {
                             {50, 10, 3000, true},
                             {10, 10, 600, false},
                             {1.0 / 6, 2, 32, false}}) {
-    for (const auto& [name, client] : clients)
+    for (const auto& [name, client] : clients) {
       results.push_back(std::async(std::launch::async, measure, limit, name, client));
+    }
   }
   for (std::future<std::string>& result : results) fmt::print("{}\n", result.get());
 }

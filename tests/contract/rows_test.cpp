@@ -134,14 +134,16 @@ TEST_CASE_METHOD(Scratch, "a survey gives the front of each line, and a hold ale
   queue.enqueue(calls_named("a", 3, dl::Repeat::keyed, "one"));
   queue.enqueue(calls_named("b", 3, dl::Repeat::unsafe, "one"));
   queue.enqueue(calls_named("c", 3, dl::Repeat::keyed, "two"));
-  for (int i = 0; i < 2; ++i)
+  for (int i = 0; i < 2; ++i) {
     store.announce(std::array{dl::Alert{.kind = dl::AlertKind::hold_started, .tool = "two"}});
+  }
   CHECK(store.survey("", 64).heads.size() == 3);
   CHECK(store.survey("Fone", 1).heads.size() == 1);
   CHECK(store.survey("Fone", 1).heads.at(0).line == "Ftwo");
   CHECK(queue.stats().holds.at(0).gate == "two");
-  for (int i = 0; i < 2; ++i)
+  for (int i = 0; i < 2; ++i) {
     store.announce(std::array{dl::Alert{.kind = dl::AlertKind::hold_ended, .tool = "two"}});
+  }
   CHECK(queue.stats().holds.empty());
   CHECK(take_alerts(store).size() == 2);
 }

@@ -156,3 +156,24 @@ TEST_CASE_METHOD(Gated, "threads share a gate, and only one of them gets the pro
   }
   CHECK(probes == 1);
 }
+
+TEST_CASE("a call that is given up in flight is in doubt, and one that succeeded is over") {
+  dl::Call call{{.repeat = dl::Repeat::unsafe}};
+  REQUIRE_FALSE(call.next(T0).wait);
+  CHECK(call.give_up(dl::Reason::cancelled).park->outcome_unknown);
+
+  dl::Call other{{.repeat = dl::Repeat::unsafe}};
+  REQUIRE_FALSE(other.next(T0).wait);
+  other.succeeded(T0);
+  CHECK_THROWS_AS(other.next(T0), std::invalid_argument);
+}
+
+TEST_CASE("a probe that meets a bad key keeps to its cap on attempts") {
+  dl::OutageGate gate;
+  for (int i = 0; i < 25; ++i) {
+    const dl::TimePoint now = T0 + i * 15s;
+    dl::Call call{{.repeat = dl::Repeat::safe, .gate = &gate, .max_attempts = 1}};
+    REQUIRE_FALSE(call.next(now).wait);
+    CHECK(call.failed(dl::HttpError{401}, now).action == dl::Action::dead_letter);
+  }
+}

@@ -56,8 +56,9 @@ struct Shop {
 
   dl::Result<std::string> send(const dl::ToolCall& call, dl::Milliseconds timeout) {
     const json params{{"name", call.tool}, {"arguments", json::parse(call.arguments)}};
-    if (stdio)
+    if (stdio) {
       return dl::mcp::result_of(stdio->request("tools/call", params, timeout), call.arguments);
+    }
     const httplib::Result reply = post("tools/call", params, timeout);
     if (!reply) return dl::TransportError{dl::Transport::timed_out};
     return dl::mcp::result_of(reply->status, reply->headers, reply->body, call.arguments);

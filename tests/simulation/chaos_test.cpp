@@ -133,10 +133,12 @@ class Chaos : simulate::Fleet {
           const Planned& planned = calls_.at(letter.call.task_id);
           const int choice = planned.kind == Kind::never_returns ? 9 : below(6);
           if (choice == 0) (void)inbox.replay(letter.call.task_id, {.late = true});
-          if (choice == 1)
+          if (choice == 1) {
             (void)inbox.replay(letter.call.task_id, {.arguments = std::to_string(random_())});
-          if (choice == 2 && inbox.discard(letter.call.task_id))
+          }
+          if (choice == 2 && inbox.discard(letter.call.task_id)) {
             dl::Queue{store}.enqueue(planned.call);
+          }
         }
         changed();
       });

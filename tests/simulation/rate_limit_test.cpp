@@ -60,8 +60,9 @@ TEST_CASE("a rate limit costs no call, no alert, few requests and little time") 
                          if (!wait) return {.latency = latency};
                          rejected += now > 100ms ? 1 : 0;  // after the first burst
                          dl::HttpError error{429};
-                         if (retry_after)
+                         if (retry_after) {
                            error.wait = std::chrono::ceil<std::chrono::seconds>(*wait);
+                         }
                          return {error, 5ms};
                        },
                        .seed = any_seed(),

@@ -102,9 +102,10 @@ int act_on(dl::Store& store, const Selection& selection, std::string_view done, 
   std::size_t refused = 0;
   const auto report = [&](std::string_view id, const dl::Verdict& verdict) {
     ++(verdict ? count : refused);
-    if (!verdict)
+    if (!verdict) {
       fmt::print(stderr, "{}: refused: {}\n", support::printable(id),
                  support::printable(verdict.refusal));
+    }
     if (json) {
       fmt::print("{}\n", support::to_text({{"task_id", id},
                                            {"result", verdict ? done : "refused"},

@@ -39,7 +39,9 @@ struct TokenBucket {
   bool take(Time now) {
     tokens = std::min(burst, tokens + rate * std::chrono::duration<double>{now - filled}.count());
     filled = now;
-    return tokens >= 1 && (--tokens, true);
+    if (tokens < 1) return false;
+    --tokens;
+    return true;
   }
 };
 

@@ -52,16 +52,33 @@ class LoopGuard {
                     "LoopGuard: the options' repeat is not the call's");
     detail::require(!options.repair && (options.remedies & Remedy::shrink_input) == Remedy::none,
                     "LoopGuard: new arguments must come from the model, as a new call");
+    detail::require(options.budget.value.count() > 0, "LoopGuard: budget must be positive");
     const TimePoint start = timer.now();
     ToolReply reply = check(call, start);
     if (reply.refused) return reply;
     options.key_lifetime = call.key_lifetime - key_age(call, start);
-    auto result = retry(
-        options, [&](const Attempt& attempt) { return send(attempt, reply.key); }, decider, timer);
-    if (!result) return failed(call, std::move(reply), std::move(result.error()), timer.now());
+    if (call.deadline && *call.deadline <= start) {
+      return failed(call, std::move(reply), {.decision = Attempts{}.give_up(Reason::deadline)},
+                    start);
+    }
+    if (call.deadline)
+      options.budget = detail::lesser(options.budget.value,
+                                      std::chrono::ceil<Milliseconds>(*call.deadline - start));
+
+    const auto keyed_send = [&](const Attempt& attempt) { return send(attempt, reply.key); };
+    std::optional<Result<std::string, GaveUp>> result;
+    if (const auto thrown =
+            detail::catching([&] { result.emplace(retry(options, keyed_send, decider, timer)); })) {
+      // A hook or a classifier threw, and took the call's history with it.
+      (void)failed(call, reply, {.attempts = {.key_first_used = start, .outcome_unknown = true}},
+                   timer.now());
+      std::rethrow_exception(thrown);
+    }
+    if (!*result) return failed(call, std::move(reply), std::move(result->error()), timer.now());
     succeeded(call, reply);
-    return {
-        .text = std::move(*result), .key = std::move(reply.key), .key_of = std::move(reply.key_of)};
+    return {.text = std::move(**result),
+            .key = std::move(reply.key),
+            .key_of = std::move(reply.key_of)};
   }
 
   /// The same, with only a budget to give.
@@ -89,23 +106,22 @@ class LoopGuard {
     if (!past.doubt.may_send(detail::terms_of(call), now)) {
       reply.text = fmt::format(
           "Not sent: the same call ({}) may already have taken effect, and sending it again could "
-          "do it "
-          "twice. Check whether it happened, or ask the user.",
+          "do it twice. Check whether it happened, or ask the user.",
           past.key_of);
     } else if (past.count >= 2 && past.progress == progress_ &&
-               std::chrono::abs(now - past.time) < std::chrono::minutes{1}) {
+               std::chrono::abs(now - past.time) < past.pause) {
       reply.text = fmt::format(
           "Not sent: the same call has failed {} times, and nothing has changed since. The last "
-          "error was: "
-          "{}\nChange the call, fix the cause, or tell the user.",
+          "error was: {}\nChange the call, fix the cause, or tell the user.",
           past.count, past.error);
     }
     if (reply.in_doubt) std::tie(reply.key, reply.key_of) = std::pair{past.key, past.key_of};
     if (reply.text.empty()) return past.refusals = 0, reply;
     reply.refused = reply.failed = true;
     reply.stuck = ++past.refusals >= 3;
-    if (reply.stuck)
+    if (reply.stuck) {
       reply.text += "\nYou are stuck. Stop calling tools, and tell the user what went wrong.";
+    }
     return reply;
   }
 
@@ -119,11 +135,13 @@ class LoopGuard {
     const Identity identity = identity_of(call);
     const std::lock_guard lock{mutex_};
     const bool unsettled = call.repeat != Repeat::safe && detail::is_unsettled(ending);
-    if (unsettled || failures_.contains(identity) || make_room()) {
+    const bool was_sent = !ending.attempts.errors.empty();
+    if (unsettled || (was_sent && (failures_.contains(identity) || make_room()))) {
       Failures& past = failures_[identity];
       past.count = past.progress == progress_ ? past.count + 1 : 1;
       past.progress = progress_;
       past.time = now;
+      past.pause = detail::lesser(ending.decision.wait.value_or(longest_pause), longest_pause);
       past.error = detail::scrubbed_clip(ending.attempts.last_error(), 400);
       if (unsettled && !past.doubt.outcome_unknown) {
         past.doubt = {.key_first_used = ending.attempts.key_first_used.value_or(now),
@@ -148,7 +166,7 @@ class LoopGuard {
   /// model.
   std::string settle(const ToolCall& call, bool happened) {
     forget(call, happened);
-    return happened ? "The call did take effect, although its reply was lost. Do not send it again."
+    return happened ? "The call did take effect, although its reply was lost. It needs no repeat."
                     : "The call did not take effect. It may be sent again.";
   }
 
@@ -156,12 +174,14 @@ class LoopGuard {
   /// The tool's name and a hash of the arguments, so that large ones cost no memory.
   using Identity = std::pair<std::string, std::size_t>;
   static constexpr std::size_t most_remembered = 1024;
+  static constexpr Milliseconds longest_pause = std::chrono::minutes{1};
 
   struct Failures {
     int count = 0;
     int refusals = 0;
     std::uint64_t progress = 0;  // as it stood at the latest failure
     TimePoint time{};
+    Milliseconds pause{};
     std::string error{};
     Attempts doubt{};
     std::string key{};

@@ -8,6 +8,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
 #include <chrono>
 #include <optional>
 #include <string>
@@ -20,12 +21,18 @@ namespace deadletter::detail {
 struct EchoEraser {
   std::string text;
   int searches_left = 2000;
+  /// It blanked a word or two, unquoted, which the tool may have used by itself.
+  bool maybe_chance = false;
 
   bool scalar(JsonType type, std::string_view value) {
     while (type == JsonType::string && !value.empty() && --searches_left > 0) {
       const std::string_view line = trim(take_until(value, '\n'));
       for (std::size_t at = 0; line.size() >= 4 && (at = text.find(line, at)) != npos;
            at += line.size()) {
+        const bool quoted = at > 0 && (text[at - 1] == '"' || text[at - 1] == '\'');
+        maybe_chance = maybe_chance ||
+                       (!quoted && std::ranges::count(line, ' ') < 2 &&
+                        std::ranges::all_of(line, [](char c) { return is_letter(c) || c == ' '; }));
         text.replace(at, line.size(), line.size(), 'x');
       }
     }
@@ -47,7 +54,8 @@ inline ToolError tool_error(std::string text, std::string_view arguments, bool w
   Classification meaning = classify_tool_error(eraser.text, now);
   // Blanking may hide a real sign too, so it can add doubt and never remove any.
   meaning.outcome_unknown = meaning.outcome_unknown || as_written.outcome_unknown || work_began;
-  meaning.verdict = meaning.verdict && (match_phrases(text).signs & sign::bad_output) == 0;
+  meaning.verdict = meaning.verdict && (as_written.verdict || !eraser.maybe_chance) &&
+                    (match_phrases(text).signs & sign::bad_output) == 0;
   return {meaning, std::move(text)};
 }
 
@@ -75,20 +83,23 @@ inline Result<std::string> mcp_result(std::optional<HttpError> error, std::strin
   using Source = HttpError::Source;
   if (error && error->source == Source::json_rpc) {
     const int code = inner_code(*error);
-    if (code < 0 && code != -32603 && !error->output_began)
+    if (code < 0 && code != -32603 && !error->output_began) {
       return JsonRpcError{code, std::move(error->message)};
+    }
     // Servers report any exception from a tool with the other codes.
     ToolError thrown = tool_error(std::move(error->message), arguments, true);
     thrown.classification.verdict = false;
     return thrown;
   }
-  if (error && error->source != Source::tool)
+  if (error && error->source != Source::tool) {
     return TransportError{Transport::dropped, std::move(error->message)};
+  }
 
   const nlohmann::json response = nlohmann::json::parse(message, nullptr, false);
   std::optional<std::string> text = text_in(response);
-  if (error && error->code == "input_required")
+  if (error && error->code == "input_required") {
     return ToolError{classify(*error, {}), std::string{message}};
+  }
   if (error) {
     ToolError own = tool_error(text ? std::move(*text) : std::move(error->message), arguments,
                                error->output_began);
@@ -100,8 +111,9 @@ inline Result<std::string> mcp_result(std::optional<HttpError> error, std::strin
   const bool answered = response.is_discarded()
                             ? message.starts_with('{') && message.find("\"result\"") != npos
                             : response.contains("result");
-  if (!answered)
+  if (!answered) {
     return TransportError{Transport::dropped, "the server sent no response to the call"};
+  }
   return text ? std::move(*text) : std::string{message};
 }
 
@@ -136,11 +148,13 @@ namespace deadletter::mcp {
 /// What a tool's annotations, from `tools/list`, say about repeating it. They are only the server's
 /// claim, so take every tool of a server that you do not trust for `unsafe`.
 [[nodiscard]] inline Repeat trusted_repeat(const nlohmann::json& tool) {
-  for (const char* hint : {"/annotations/readOnlyHint", "/annotations/idempotentHint"}) {
+  const auto claims = [&](const char* hint) {
     const nlohmann::json::json_pointer at{hint};
-    if (tool.contains(at) && tool[at] == true) return Repeat::safe;
-  }
-  return Repeat::unsafe;
+    return tool.contains(at) && tool[at] == true;
+  };
+  if (claims("/annotations/readOnlyHint")) return Repeat::safe;
+  // It changes things, but the same arguments change nothing more, just as under a key.
+  return claims("/annotations/idempotentHint") ? Repeat::keyed : Repeat::unsafe;
 }
 
 }  // namespace deadletter::mcp

@@ -25,12 +25,14 @@ inline bool is_unsettled(const GaveUp& ending) noexcept {
 
 inline std::string advice_on(const Decision& decision) {
   const ErrorClass& kind = decision.error_class;
-  if (decision.reason == Reason::cancelled)
+  if (decision.reason == Reason::cancelled) {
     return "It was cancelled. Do not send it again unless asked to.";
+  }
   if (decision.remedy == Remedy::shrink_input) return "The input is too large. Send less.";
   if (is_account_problem(kind)) return "Other arguments will not help. Tell the user.";
-  if (kind == error_class::refused)
+  if (kind == error_class::refused) {
     return "It was declined on purpose. Do not work around that. Tell the user.";
+  }
   if (PERMANENT_ERROR_CLASSES.contains(kind) || decision.reason == Reason::permanent_error) {
     return "The same call will fail again until its cause is fixed. Fix that, or change the call.";
   }

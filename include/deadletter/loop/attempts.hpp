@@ -89,20 +89,25 @@ struct Attempts {
     std::string text = describe(error);
     Decision decision = decider.decide(next_record(std::move(error), terms, now));
     note({++count, now, decision.error_class, std::move(text), decision.outcome_unknown});
-    if (decision.action != Action::dead_letter && terms.max_attempts > 0 &&
-        count >= terms.max_attempts) {
+    if (decision.action != Action::dead_letter && is_capped(terms)) {
       decision.action = Action::dead_letter;
       decision.delay = {};
       decision.reason = Reason::attempts_and_age;
     }
     const bool shrinks =
         decision.reason == Reason::remedy && decision.remedy == Remedy::shrink_input;
-    if (decision.reason == Reason::remedy && (!shrinks || ++times_shrunk == 3))
+    if (decision.reason == Reason::remedy && (!shrinks || ++times_shrunk == 3)) {
       remedied = remedied | decision.remedy;
+    }
     repaired = repaired || decision.reason == Reason::repair;
-    if (decision.reason == Reason::repair || shrinks)
+    if (decision.reason == Reason::repair || shrinks) {
       key_first_used.reset();  // new arguments need a new key
+    }
     return decision;
+  }
+
+  [[nodiscard]] bool is_capped(const CallTerms& terms) const noexcept {
+    return terms.max_attempts > 0 && count >= terms.max_attempts;
   }
 
   /// What a decider needs to know about the next failure.

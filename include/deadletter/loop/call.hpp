@@ -77,6 +77,7 @@ class Call {
 
   Step next(TimePoint now = std::chrono::system_clock::now()) {
     detail::require(!sent_, "Call: report the last attempt with succeeded() or failed() first");
+    detail::require(!done_, "Call: it has already succeeded");
     if (last_ && last_->action == Action::dead_letter) return {.park = last_};
     if (!progress_.arrived) progress_.arrived = now;
     const TimePoint due = progress_.due.value_or(now);
@@ -98,6 +99,7 @@ class Call {
   /// state.
   void succeeded(const Headers& headers = {}, TimePoint now = std::chrono::system_clock::now()) {
     end_attempt();
+    done_ = true;
     if (admitted_by_) admitted_by_.release()->succeeded(slot_, history().count + 1, headers, now);
   }
   void succeeded(TimePoint now) { succeeded({}, now); }
@@ -113,7 +115,7 @@ class Call {
         admitted_by_
             ? admitted_by_.release()->failed(slot_, progress_.id, stake, history(), decision, now)
             : detail::Blame::call;
-    if (blame == detail::Blame::tool) go_back_in_line(decision);
+    if (blame == detail::Blame::tool && !history().is_capped(terms_)) go_back_in_line(decision);
     history().age_slowed = blame != detail::Blame::call;
     if (history().age_slowed && decision.action != Action::dead_letter) {
       const Milliseconds spent = took + detail::lesser(decision.delay, std::chrono::years{1});
@@ -123,8 +125,13 @@ class Call {
     return last_.emplace(decision);
   }
 
-  /// Ends the call for a reason of the caller's own, such as `cancelled`.
+  /// Ends the call for a reason of the caller's own, such as `cancelled`. An attempt that is in
+  /// flight is left in doubt.
   Step give_up(Reason reason) {
+    if (sent_)
+      history().note(
+          {0, end_attempt(), error_class::unknown, "given up before its reply came", true});
+    admitted_by_.reset();
     last_ = history().give_up(reason);
     return {.park = last_};
   }
@@ -196,6 +203,7 @@ class Call {
   const D* decider_;
   CallProgress progress_;
   std::optional<Decision> last_;
+  bool done_ = false;
   std::optional<TimePoint> sent_;  // while an attempt is in flight
   std::unique_ptr<detail::Gate, detail::Abandon> admitted_by_;
   detail::Slot slot_;

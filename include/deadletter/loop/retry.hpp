@@ -114,8 +114,9 @@ class Retrier {
   bool take(Reply& reply, TimePoint now) {
     if (reply.has_value()) return call_.succeeded(headers_, now), true;
     ending_ = {};
-    if constexpr (std::constructible_from<Error, decltype(reply.error())>)
+    if constexpr (std::constructible_from<Error, decltype(reply.error())>) {
       ending_.error = reply.error();
+    }
     return failed(std::move(reply.error()), now), false;
   }
 

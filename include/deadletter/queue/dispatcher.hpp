@@ -247,8 +247,9 @@ class Dispatcher {
     const std::optional<TimePoint> key_first_used = job.call.attempts().key_first_used;
     Decision decision = job.call.failed(std::move(error), time);
     History& history = job.take_history();
-    std::optional<store::Change> change;
-    if (decision.reason == Reason::repair && !(change = repair(job, time))) {
+    std::optional<store::Change> change =
+        decision.reason == Reason::repair ? repair(job, time) : std::nullopt;
+    if (decision.reason == Reason::repair && !change) {
       history.attempts.key_first_used = key_first_used;
       decision = history.attempts.give_up(Reason::permanent_error);
     }
@@ -258,8 +259,9 @@ class Dispatcher {
       detail::report_exception(options_, "on_failure");
     }
     if (change) return std::move(*change);
-    if (decision.action == Action::dead_letter)
+    if (decision.action == Action::dead_letter) {
       return detail::parked(job.row, history, decision, time);
+    }
     return detail::requeued(job.row, history, detail::later(time, decision.delay));
   }
 

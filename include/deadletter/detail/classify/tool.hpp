@@ -21,6 +21,12 @@ inline constexpr std::string_view command_error_marks =
 inline constexpr std::string_view error_marks = "rror|ERR|xception|ailed|atal|FATAL|ause|nable to";
 inline constexpr std::string_view aside_marks = "^$ |^+|^-|^>|^#|^//|^at |^warn|^Warn|^WARN|^hint:";
 
+/// How runtimes say that a reply from further on was lost or unreadable. In a log they mean less.
+inline constexpr std::string_view lost_reply_marks =
+    "^terminated|: terminated|onnection terminated|operation was aborted|AbortError|isconnected|"
+    "other side closed|remature close|mpty reply|IncompleteRead|: EOF|is not valid JSON|"
+    "end of JSON|Expecting value|token '<'|token <";
+
 constexpr bool has_mark(std::string_view text, std::string_view marks) noexcept {
   while (!marks.empty()) {
     std::string_view mark = take_until(marks, '|');
@@ -92,7 +98,7 @@ inline Classification classify_tool_error(std::string_view text, TimePoint now) 
   if (const int status = quoted_status(complaint);
       !wording.is_at_least(Strength::specific) &&
       ((status > 0 && status <= 404) || status == 429 || (status >= 500 && status <= 504) ||
-       status == 529)) {
+       (status >= 520 && status <= 529))) {
     result.error_class = *meaning_of_status(status).error_class;
   }
   // These two classes tell of an outage, which a forbidden path or an empty gift card is not.
@@ -101,7 +107,8 @@ inline Classification classify_tool_error(std::string_view text, TimePoint now) 
       (wording.signs() & sign::own_account) == 0) {
     result.error_class = error_class::tool_error;
   }
-  result.verdict = PERMANENT_ERROR_CLASSES.contains(result.error_class) &&
+  const bool reply_lost = trim(text).find('\n') == npos && has_mark(text, lost_reply_marks);
+  result.verdict = PERMANENT_ERROR_CLASSES.contains(result.error_class) && !reply_lost &&
                    (wording.signs() & sign::bad_output) == 0;
   return result;
 }

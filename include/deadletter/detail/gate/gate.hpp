@@ -167,8 +167,9 @@ class Gate {
                  .probe = !hold_.is_open() && hold_.passes() == 0,
                  .past_limit = hold_.is_past_limit()};
     const TimePoint probe_at = view.probe ? hold_.next_probe(stake) : now;
-    if (view.held)
+    if (view.held) {
       view.room = lesser(view.room, view.probe ? int{now >= probe_at} : hold_.passes());
+    }
     const TimePoint opens_at = greater(greater(pacer_.opens_at(now), probe_at), now);
     view.wait = std::chrono::ceil<Milliseconds>(opens_at - now);
     view.wait_is_firm = hold_.is_shut() || pacer_.opens_at(now) >= probe_at;

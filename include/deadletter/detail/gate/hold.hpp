@@ -37,10 +37,12 @@ class Holder {
     const Milliseconds interval = options_.probe_interval;
     const Milliseconds outage = to_ms(last - last_good_);
     Milliseconds gap = lesser(greater(outage, std::chrono::seconds{1}), interval);
-    if (leaves_doubt_ && stake == Stake::key)
+    if (leaves_doubt_ && stake == Stake::key) {
       gap = lesser(greater(outage / 20, gap), interval * 40);
-    if (leaves_doubt_ && stake == Stake::call)
+    }
+    if (leaves_doubt_ && stake == Stake::call) {
       gap = lesser(greater(outage, interval), interval * 100);
+    }
     return later(last, gap);
   }
 

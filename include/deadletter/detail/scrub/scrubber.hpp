@@ -29,6 +29,15 @@ constexpr bool may_be_json(std::string_view text) noexcept {
   return true;
 }
 
+/// The letter of the flag that gives this command its password, or zero.
+constexpr char password_flag_of(std::string_view previous, std::string_view command) noexcept {
+  if (command == "redis-cli") return 'a';
+  const bool logs_in = command == "login" && is_one_of(previous, {"docker", "podman"});
+  return logs_in || is_one_of(command, {"mysql", "mysqldump", "mariadb", "mongosh", "sshpass"})
+             ? 'p'
+             : '\0';
+}
+
 /// One pass over a text. It only ever replaces the inside of a value, so JSON stays JSON.
 class Scrubber {
  public:
@@ -48,6 +57,7 @@ class Scrubber {
         rest_.remove_prefix(size);
         mask_until("@");
       } else {
+        if (c == '\n') password_flag_ = '\0';
         if (!is_space(c) && c != '+') gap_ += is_quote(c) ? '"' : c;
         rest_.remove_prefix(size);
       }
@@ -103,6 +113,13 @@ class Scrubber {
     const std::string_view previous = std::exchange(previous_, name);
     const bool is_id = names_an_id(previous) || name.starts_with("req_");
     cue_ = is_id || cue_ == 0 ? 0 : cue_ - 1;
+    if (is_flag && !gap_.ends_with("--") && name[0] == password_flag_) {
+      password_flag_ = '\0';
+      rest_.remove_prefix(1);
+      skip_like(rest_, " \"?");
+      return mask(rest_.starts_with('-') ? 0 : word_size());
+    }
+    if (const char flag = password_flag_of(previous, name)) password_flag_ = flag;
     if (const std::size_t size = known_key_size(rest_)) return mask(size);
     if (cue_ > 0 && looks_random(name)) return mask(name.size());
     const bool is_fraction = gap_ == "." && !previous.empty() && is_digit(previous.back());
@@ -118,6 +135,7 @@ class Scrubber {
   void after_word(std::string_view name, std::string_view previous, bool is_flag) {
     if (is_scheme(name) && skip_like(rest_, "_")) return value(name, Bare::prose, "");
     if ((name == "hooks" && skip_like(rest_, ".slack.com/services/")) ||
+        (name.starts_with("discord") && skip_like(rest_, ".com/api/webhooks/*/")) ||
         (is_flag && name == "u" && skip_like(rest_, "_")) ||
         (is_flag && name == "user" && !starts_like(rest_, "\"") && skip_like(rest_, "=? \"?*:"))) {
       return value("", Bare::word, "");
@@ -267,6 +285,7 @@ class Scrubber {
   bool is_json_ = may_be_json(text_);
   std::size_t examined_ = 0;
   bool in_string_ = false;
+  char password_flag_ = '\0';  // of the command on this line
 };
 
 }  // namespace deadletter::detail

@@ -104,8 +104,9 @@ inline void announce(Connection& db, std::span<const Alert> alerts) {
         alert.kind == AlertKind::hold_started
             ? "INSERT INTO holds VALUES ($1, now_ms()) ON CONFLICT DO NOTHING RETURNING 1"
             : "DELETE FROM holds WHERE gate = $1 RETURNING 1";
-    if (alert.kind == AlertKind::stalled || db.scalar(record, {alert.tool}) != 0)
+    if (alert.kind == AlertKind::stalled || db.scalar(record, {alert.tool}) != 0) {
       add_alert_row(rows, alert, 0);
+    }
   }
   insert_alerts(db, rows);
 }

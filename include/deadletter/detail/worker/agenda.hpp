@@ -116,8 +116,9 @@ class Agenda {
                         .error_class = target.last_failure.error_class,
                         .error = target.last_failure.error});
     }
-    if (!wanted && !held && can_forget(target, now))
+    if (!wanted && !held && can_forget(target, now)) {
       return void(targets_.erase(targets_.find(target.key)));
+    }
 
     Readiness readiness = Readiness::waiting;
     TimePoint next = later(now, held ? std::chrono::seconds{10} : memory);
@@ -181,8 +182,9 @@ class Agenda {
 
   void end_holds(TimePoint now) {
     review_each(now, [&](Target& each) {
-      if (each.gate)
+      if (each.gate) {
         protocol_of(*each.gate).change_hold(now, [](Holder& hold, TimePoint) { hold.end(); });
+      }
       return each.hold_announced;
     });
   }

@@ -40,8 +40,9 @@ class Scheduler {
     }
     for (const auto& [line, due] : survey.heads) {
       Target& target = agenda.target(gate_of(line));
-      if (std::exchange(target.fronts[lane_index(line)], due) != due)
+      if (std::exchange(target.fronts[lane_index(line)], due) != due) {
         agenda.review(target, clock.at(now));
+      }
     }
   }
 
@@ -49,8 +50,10 @@ class Scheduler {
   std::vector<store::Pick> plan(SteadyTime now) {
     const TimePoint time = clock.at(now);
     agenda.review_due(time);
-    if (!ready_.empty() || crew_.idle() == 0 || (suspect_ != nullptr && is_recent(*suspect_, now)))
+    if (!ready_.empty() || crew_.idle() == 0 ||
+        (suspect_ != nullptr && is_recent(*suspect_, now))) {
       return {};
+    }
     if (!outlasted_.empty()) return plan_sweep(time);
 
     constexpr std::size_t most_batches = 16;
@@ -59,8 +62,9 @@ class Scheduler {
     std::vector<Target*> targets =
         agenda.first(Readiness::ready, static_cast<std::size_t>(options_.threads) + most_batches);
     if (now >= crew_.next_probe(!targets.empty(), now)) {
-      for (Target* probed : agenda.first(Readiness::probe, 1))
+      for (Target* probed : agenda.first(Readiness::probe, 1)) {
         targets.insert(targets.begin(), probed);
+      }
     }
     std::vector<store::Pick> picks;
     for (std::size_t i = 0; i < targets.size() && (idle > 0 || ahead > 0); ++i) {
@@ -163,8 +167,9 @@ class Scheduler {
         end(*job, given_back(job->row, job->call.attempts(), clock.at(now)));
       }
     }
-    while (changes_.size() < ended_.size())
+    while (changes_.size() < ended_.size()) {
       changes_.push_back(std::move(ended_[changes_.size()]->change));
+    }
     return changes_;
   }
 
@@ -237,8 +242,9 @@ class Scheduler {
     for (const auto& [ticket, job] : jobs_) {
       if (job.given_up) continue;
       next = lesser(next, renewal_of(job));
-      if (job.stage == Job::Stage::running)
+      if (job.stage == Job::Stage::running) {
         next = lesser(next, later(job.started, options_.time_limit));
+      }
     }
     return next;
   }
@@ -277,7 +283,7 @@ class Scheduler {
     return picks;
   }
 
-  Job& add_job(store::Row row, SteadyTime asked, TimePoint time) {
+  Job& add_job(store::Row&& row, SteadyTime asked, TimePoint time) {
     Target& target = agenda.target(gate_of(row.line));
     History history = decode(row.history);
     CallTerms terms = terms_of(row.call);

@@ -66,7 +66,7 @@ constexpr std::string_view EVENT =
 BENCHMARK_CAPTURE(over_text, success_json, R"({"items":[)", ROW, "0]}", check_success)
     ->Arg(1'000)
     ->Arg(10'000'000);
-BENCHMARK_CAPTURE(over_text, success_stream, "", EVENT, "", check_success)
+BENCHMARK_CAPTURE(over_text, success_stream, "", EVENT, "data: [DONE]\n\n", check_success)
     ->Arg(1'000)
     ->Arg(10'000'000);
 BENCHMARK_CAPTURE(over_text, idempotency_key, "[", ROW, "0]", make_key)

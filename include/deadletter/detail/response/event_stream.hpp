@@ -26,14 +26,15 @@ constexpr bool looks_like_event_stream(std::string_view body) noexcept {
 
 /// Whether JSON might report a failure. Most of it does not, and this spares parsing it.
 constexpr bool hints_at_failure(std::string_view json) noexcept {
-  return json.find("\"blockReason\"") != npos || json.find("\"input_required\"") != npos;
+  return json.find("blockReason\"") != npos || json.find("_required\"") != npos;
 }
 
 /// What follows `"key":` in JSON, at any depth, without parsing it. Empty if there is no such key.
 constexpr std::string_view after_key(std::string_view json, std::string_view quoted_key) noexcept {
-  for (std::size_t at = json.find(quoted_key); at != npos; at = json.find(quoted_key, at + 1)) {
-    std::string_view rest = trim(json.substr(at + quoted_key.size()));
-    if (skip(rest, ":")) return trim(rest);
+  const std::string_view key = quoted_key.substr(1);  // a search for a quote would stop everywhere
+  for (std::size_t at = json.find(key, 1); at != npos; at = json.find(key, at + 1)) {
+    std::string_view rest = trim(json.substr(at + key.size()));
+    if (json[at - 1] == '"' && skip(rest, ":")) return trim(rest);
   }
   return {};
 }
@@ -124,6 +125,14 @@ inline bool is_end(const Event& event) {
   return last && (event.whole || is_json(event.data));
 }
 
+inline bool has_end(std::string_view stream) {
+  for (Event event; !stream.empty();) {
+    take_event(stream, event);
+    if (is_end(event)) return true;
+  }
+  return false;
+}
+
 /// A reply that stopped early. Whatever the server was doing may have been done.
 inline HttpError cut_short(bool output_began) {
   return {.code = "reply_cut_short",
@@ -137,8 +146,10 @@ inline std::optional<HttpError> failure_in_stream(std::string_view stream, bool 
   int events = 0;
   bool output_began = false;
   bool end_promised = false;
-  bool ended = false;
+  const std::string_view whole = stream;
+  std::string_view last;  // which is nearly always the end, so it is tried first
   for (Event event; !stream.empty();) {
+    const std::string_view from_here = stream;
     take_event(stream, event);
     if (std::optional<HttpError> error = failure_in_event(event)) {
       error->output_began |= output_began;
@@ -149,9 +160,11 @@ inline std::optional<HttpError> failure_in_stream(std::string_view stream, bool 
     if (++events <= events_that_tell_the_shape) {
       end_promised = end_promised || promises_an_end(event);
     }
-    ended = ended || (end_promised && is_end(event));
+    last = from_here;
   }
-  if (needs_end && (events == 0 || (end_promised && !ended))) return cut_short(output_began);
+  if (needs_end && (events == 0 || (end_promised && !has_end(last) && !has_end(whole)))) {
+    return cut_short(output_began);
+  }
   return std::nullopt;
 }
 

@@ -102,3 +102,11 @@ TEST_CASE("a tool that lost a reply from further on gives no plain answer") {
   CHECK_FALSE(plain("The request timed out", R"({"memo":"timed out"})"));
   CHECK(plain("Nothing matches 'timed out'", R"({"q":"timed out"})"));
 }
+
+TEST_CASE("an error with no words is still an error") {
+  for (const char* content : {R"([{"type":"text","text":""}])", "[]", R"([{"type":"image"}])"}) {
+    INFO(content);
+    const std::string result = fmt::format(R"({{"isError":true,"content":{}}})", content);
+    CHECK_FALSE(dl::mcp::result_of(R"({"jsonrpc":"2.0","id":1,"result":)" + result + "}"));
+  }
+}

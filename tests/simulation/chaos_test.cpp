@@ -50,8 +50,10 @@ class Chaos : simulate::Fleet {
       REQUIRE((effects <= 1 || record.call.repeat == dl::Repeat::safe));
       REQUIRE(record.state > dl::State::running);
       REQUIRE((record.state == dl::State::done ? effects > 0 : alerted.contains(id)));
-      // A claim that is lost with its worker costs a lease, and the store may be away for a while.
-      if (record.call.tool == "steady") REQUIRE(planned.first_sent - planned.arrives <= 4min);
+      // The store may be away for a while. A claim that is lost with its worker costs a lease,
+      // which a clock that is set back prolongs.
+      const Time allowed = 4min + (record.history.attempts.outcome_unknown ? set_back_ : Time{});
+      if (record.call.tool == "steady") REQUIRE(planned.first_sent - planned.arrives <= allowed);
     }
     return fmt::format("{} requests, {} letters, ended at {}", requests_, alerted.size(),
                        now().count());
@@ -102,6 +104,7 @@ class Chaos : simulate::Fleet {
     key_lifetime_ = goes_far_back ? 1000h : 1h;
     for (int i = below(3); i > 0; --i) {
       const Time step = below(2) == 0 ? within(20min) : -within(goes_far_back ? 2h : 30s);
+      set_back_ += std::max(-step, Time{});
       at(within(traffic), [this, step] { clock_offset += step, changed(); });
     }
   }
@@ -194,6 +197,7 @@ class Chaos : simulate::Fleet {
   std::mt19937_64 random_;
   FaultyStore faulty_{store};
   Time key_lifetime_{};
+  Time set_back_{};
   std::vector<Outage> outages_;
   simulate::TokenBucket limit_{1.0 / 30, 2};
   std::map<std::string, Planned> calls_;

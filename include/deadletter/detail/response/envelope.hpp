@@ -92,7 +92,8 @@ class Envelope {
   [[nodiscard]] bool reports_failure() const {
     using namespace shows;
     // Fetching a job that failed is a success, and so is a partial result.
-    const bool stored_object = has(identity) && has(state | extra) && !has(answer);
+    const bool stored_object =
+        has(identity) && has(state | extra) && !has(answer) && !(has(tool) && has(json_rpc));
     if (has(failure)) return !stored_object || has(shows::error | reason);
     if (has(success | payload) || stored_object) return false;
     if (has(shows::error)) return true;

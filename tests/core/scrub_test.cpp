@@ -32,6 +32,7 @@ TEST_CASE("credentials are masked, and JSON stays JSON") {
       {"postgres://app:pa/ss@db/x", "postgres://app:[redacted]@db/x"},
       {"mysql -uroot -ppw db", "mysql -uroot -p[redacted] db"},
       {"docker login -p pw; mkdir -p a", "docker login -p [redacted]; mkdir -p a"},
+      {R"(["mysql -p",1])", R"(["mysql -p",1])"},
       {"redis-cli -a 'pw' ping", "redis-cli -a '[redacted]' ping"},
       {"https://discord.com/api/webhooks/12/abc", "https://discord.com/api/webhooks/12/[redacted]"},
       {"curl -u ann:pw --password pw", "curl -u [redacted] --password [redacted]"},

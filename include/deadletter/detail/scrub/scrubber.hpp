@@ -117,7 +117,7 @@ class Scrubber {
       password_flag_ = '\0';
       rest_.remove_prefix(1);
       skip_like(rest_, " \"?");
-      return mask(rest_.starts_with('-') ? 0 : word_size());
+      return mask(rest_.starts_with('-') || outside_json_string() ? 0 : word_size());
     }
     if (const char flag = password_flag_of(previous, name)) password_flag_ = flag;
     if (const std::size_t size = known_key_size(rest_)) return mask(size);

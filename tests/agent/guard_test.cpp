@@ -107,8 +107,9 @@ TEST_CASE_METHOD(Conversation,
 
 TEST_CASE_METHOD(Conversation, "a refusal ends with the wait that the server stated") {
   const dl::HttpError limited{.status = 429, .headers = {{"retry-after", "30"}}};
-  for (const bool refused : {false, false, true})
+  for (const bool refused : {false, false, true}) {
     CHECK(ask("find", safe, limited).refused == refused);
+  }
   clock.time += 31s;
   CHECK(ask("find", safe).text == "ok");
 }

@@ -73,8 +73,9 @@ TEST_CASE_METHOD(Gated, "a probe that hangs, is dropped or meets a 404 is follow
   const bool answered = GENERATE(false, true);
   int probes = 0;
   for (; now < T0 + 10min; now += 1s) {
-    if (dl::Call life = call(); sends(life) && ++probes > 0 && answered)
+    if (dl::Call life = call(); sends(life) && ++probes > 0 && answered) {
       life.failed(dl::HttpError{404}, now);
+    }
   }
   CHECK((probes >= 40 && probes <= 50));
 }

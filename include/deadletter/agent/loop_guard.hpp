@@ -61,9 +61,10 @@ class LoopGuard {
       return failed(call, std::move(reply), {.decision = Attempts{}.give_up(Reason::deadline)},
                     start);
     }
-    if (call.deadline)
+    if (call.deadline) {
       options.budget = detail::lesser(options.budget.value,
                                       std::chrono::ceil<Milliseconds>(*call.deadline - start));
+    }
 
     const auto keyed_send = [&](const Attempt& attempt) { return send(attempt, reply.key); };
     std::optional<Result<std::string, GaveUp>> result;

@@ -128,9 +128,10 @@ class Call {
   /// Ends the call for a reason of the caller's own, such as `cancelled`. An attempt that is in
   /// flight is left in doubt.
   Step give_up(Reason reason) {
-    if (sent_)
+    if (sent_) {
       history().note(
           {0, end_attempt(), error_class::unknown, "given up before its reply came", true});
+    }
     admitted_by_.reset();
     last_ = history().give_up(reason);
     return {.park = last_};

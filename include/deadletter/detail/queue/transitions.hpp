@@ -145,6 +145,8 @@ inline store::Change lapsed(const store::Row& row, bool still_running, TimePoint
   if (ran_alone) {
     ++attempts.count;
     ++history.crashes;
+  } else {
+    attempts.hold(to_ms(now - row.claimed_at));
   }
   std::optional<Reason> reason = attempts.obstacle(terms_of(row.call), now);
   if (history.crashes >= MAX_CRASHES || (still_running && !reason)) reason = Reason::crashed;

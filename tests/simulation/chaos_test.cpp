@@ -207,6 +207,10 @@ class Chaos : simulate::Fleet {
 
 }  // namespace
 
+TEST_CASE("a probe that never returns does not stop the others") {
+  CHECK_FALSE(Chaos{3066}.check().empty());
+}
+
 TEST_CASE("chaos") {
   const std::uint64_t first = setting("SIMULATION_SEED", 1);
   const std::uint64_t count = setting("SIMULATION_SEEDS", first == 1 ? 200 : 1);

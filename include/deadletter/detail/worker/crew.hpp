@@ -61,6 +61,7 @@ class Crew {
     probe_rest_ = lesser(took * 10 / threads_ - took, greater(took, std::chrono::seconds{1}));
   }
   void freed() noexcept { --busy_; }
+  void forget_probe() noexcept { --probes_; }
 
  private:
   using Seconds = std::chrono::duration<double>;

@@ -195,6 +195,12 @@ class Scheduler {
   std::vector<Job*> ageing(SteadyTime now) {
     std::vector<Job*> found;
     for (auto& [ticket, job] : jobs_) {
+      // A probe that may never return must not keep the others from going.
+      if (job.probe && job.stage == Job::Stage::running &&
+          now - job.started >= options_.lease * 2) {
+        job.probe = false;
+        crew_.forget_probe();
+      }
       if (job.given_up) continue;
       if (job.stage == Job::Stage::running && now >= later(job.started, options_.time_limit)) {
         job.given_up = true;

@@ -49,6 +49,7 @@ class Chaos : simulate::Fleet {
       const int effects = planned.effects;
       REQUIRE((effects <= 1 || record.call.repeat == dl::Repeat::safe));
       REQUIRE(record.state > dl::State::running);
+
       REQUIRE((record.state == dl::State::done ? effects > 0 : alerted.contains(id)));
       // The store may be away for a while. A claim that is lost with its worker costs a lease,
       // which a clock that is set back prolongs.
@@ -209,6 +210,10 @@ class Chaos : simulate::Fleet {
 
 TEST_CASE("a probe that never returns does not stop the others") {
   CHECK_FALSE(Chaos{3066}.check().empty());
+}
+
+TEST_CASE("a handler that never returns costs the fleet one thread") {
+  CHECK_FALSE(Chaos{2383}.check().empty());
 }
 
 TEST_CASE("chaos") {

@@ -5,6 +5,7 @@
 #include <deadletter/queue/store.hpp>
 #include <deadletter/queue/worker_options.hpp>
 
+#include <array>
 #include <chrono>
 #include <cstddef>
 #include <functional>
@@ -88,7 +89,7 @@ class Dispatcher {
                     call.idempotency_key,
                     job->call.attempts().count + 1,
                     call.deadline,
-                    [job] { return job->given_up.load(); },
+                    [job] { return job->told_to_stop.load(); },
                     &job->reported,
                     job->ticket};
   }
@@ -96,11 +97,11 @@ class Dispatcher {
   void finish(const Delivery& delivery, Outcome outcome) {
     std::unique_lock lock{mutex_};
     detail::Job& job = logic_.job(delivery.ticket);
-    const TimePoint time = logic_.clock.at(now_());
+    const TimePoint ended = time();
     lock.unlock();
-    if (outcome) job.call.succeeded(job.reported, time);
-    store::Change change = outcome ? detail::finished(job.row, std::move(*outcome), time)
-                                   : after_failure(job, std::move(outcome.error()), time);
+    if (outcome) job.call.succeeded(job.reported, ended);
+    store::Change change = outcome ? detail::finished(job.row, std::move(*outcome), ended)
+                                   : after_failure(job, std::move(outcome.error()), ended);
     lock.lock();
     logic_.finish(job, std::move(change), now_());
   }
@@ -122,15 +123,15 @@ class Dispatcher {
     for (const std::string& key : held) {
       const bool healthy = unlocked(lock, [&] { return options_.health_check(key); });
       detail::Target& target = logic_.agenda.target(key);
-      target.gate->report_health(healthy, logic_.clock.at(now_()));
-      logic_.agenda.review(target, logic_.clock.at(now_()));
+      target.gate->report_health(healthy, time());
+      logic_.agenda.review(target, time());
     }
   }
 
   /// Ends every hold, for a worker that is about to leave an idle store.
   void end_holds() {
     std::unique_lock lock{mutex_};
-    logic_.agenda.end_holds(logic_.clock.at(now_()));
+    logic_.agenda.end_holds(time());
     announce(lock);
   }
 
@@ -148,10 +149,16 @@ class Dispatcher {
     return result;
   }
 
-  void write(Lock& lock, bool stopping) {
-    const std::span<const store::Change> changes = logic_.changes(stopping, now_());
-    // A write that the fence refuses belongs to a call that is no longer ours.
+  /// By the store's clock.
+  [[nodiscard]] TimePoint time() const { return logic_.clock.at(now_()); }
+
+  /// A change that the fence refuses belongs to a call that is no longer ours.
+  void record(Lock& lock, std::span<const store::Change> changes) {
     unlocked(lock, [&] { return store_.write(changes); });
+  }
+
+  void write(Lock& lock, bool stopping) {
+    record(lock, logic_.changes(stopping, now_()));
     logic_.written(now_());
   }
 
@@ -164,8 +171,12 @@ class Dispatcher {
     const std::vector<bool> renewed =
         unlocked(lock, [&] { return store_.renew(refs, options_.lease); });
     for (std::size_t i = 0; i < jobs.size(); ++i) {
-      renewed[i] ? void(jobs[i]->lease_end = asked + options_.lease)
-                 : void(jobs[i]->given_up = true);
+      detail::Job& job = *jobs[i];
+      if (renewed[i]) job.lease_end = asked + options_.lease;
+      if (renewed[i] && !logic_.is_stuck(job, asked)) continue;
+      if (renewed[i]) record(lock, std::array{detail::lapsed(job.row, true, time())});
+      job.leased = false;
+      job.told_to_stop = true;
     }
   }
 
@@ -181,7 +192,7 @@ class Dispatcher {
     Round round = survey(lock);
     if (now_() >= next_holds_) {
       const std::vector<Hold> holds = unlocked(lock, [&] { return store_.holds(); });
-      logic_.agenda.follow(holds, logic_.clock.at(now_()));
+      logic_.agenda.follow(holds, time());
       next_holds_ = now_() + Milliseconds{1000 + holds.size()};  // many take long to read
     }
     const SteadyTime asked = now_();
@@ -193,8 +204,7 @@ class Dispatcher {
       logic_.claimed(picks, std::move(rows), asked, now_());
       if (logic_.has_idle_thread()) round.next = detail::lesser(round.next, now_() + pause);
     }
-    if (now_() >= next_prune_ &&
-        unlocked(lock, [&, time = logic_.clock.at(now_())] { return prune(time); })) {
+    if (now_() >= next_prune_ && unlocked(lock, [&, now = time()] { return prune(now); })) {
       round.next = now_();
     }
     return round;
@@ -221,20 +231,19 @@ class Dispatcher {
       const std::vector<store::Row> rows = unlocked(lock, [&] {
         return store_.read({.state = State::running, .lease_lapsed = true, .limit = rows_per_page});
       });
-      const std::vector<store::Change> changes = logic_.reap(rows, now_());
-      unlocked(lock, [&] { return store_.write(changes); });
+      record(lock, logic_.reap(rows, now_()));
     }
     round.next = detail::lesser(round.next, lapse);
     return round;
   }
 
   /// Deletes a page of the calls that ended long ago. Returns whether there may be more.
-  bool prune(TimePoint time) {
+  bool prune(TimePoint now) {
     std::vector<store::Ref> refs;
     for (const State state : {State::done, State::discarded}) {
-      if (options_.keep_done >= detail::to_ms(time.time_since_epoch())) break;
+      if (options_.keep_done >= detail::to_ms(now.time_since_epoch())) break;
       for (const store::Row& row : store_.read(
-               {.state = state, .due_by = time - options_.keep_done, .limit = rows_per_page})) {
+               {.state = state, .due_by = now - options_.keep_done, .limit = rows_per_page})) {
         refs.push_back(row.ref);
       }
     }
@@ -243,12 +252,12 @@ class Dispatcher {
     return refs.size() >= rows_per_page;
   }
 
-  store::Change after_failure(detail::Job& job, Error error, TimePoint time) {
+  store::Change after_failure(detail::Job& job, Error error, TimePoint now) {
     const std::optional<TimePoint> key_first_used = job.call.attempts().key_first_used;
-    Decision decision = job.call.failed(std::move(error), time);
+    Decision decision = job.call.failed(std::move(error), now);
     History& history = job.take_history();
     std::optional<store::Change> change =
-        decision.reason == Reason::repair ? repair(job, time) : std::nullopt;
+        decision.reason == Reason::repair ? repair(job, now) : std::nullopt;
     if (decision.reason == Reason::repair && !change) {
       history.attempts.key_first_used = key_first_used;
       decision = history.attempts.give_up(Reason::permanent_error);
@@ -260,16 +269,16 @@ class Dispatcher {
     }
     if (change) return std::move(*change);
     if (decision.action == Action::dead_letter) {
-      return detail::parked(job.row, history, decision, time);
+      return detail::parked(job.row, history, decision, now);
     }
-    return detail::requeued(job.row, history, detail::later(time, decision.delay));
+    return detail::requeued(job.row, history, detail::later(now, decision.delay));
   }
 
   /// Nothing if no new arguments are to be had.
-  std::optional<store::Change> repair(detail::Job& job, TimePoint time) try {
+  std::optional<store::Change> repair(detail::Job& job, TimePoint now) try {
     const ToolCall whole = detail::find_record(store_, job.row.call.task_id, true).value().call;
     std::optional<std::string> arguments = options_.repair(whole, job.history.last_error());
-    return arguments ? detail::repaired(job.row, job.history, std::move(*arguments), time)
+    return arguments ? detail::repaired(job.row, job.history, std::move(*arguments), now)
                      : std::nullopt;
   } catch (...) {
     job.history.attempts.errors.back().error += "; " + detail::report_exception(options_, "repair");

@@ -141,11 +141,17 @@ struct Pick {
   std::int64_t shuffle = 0;
 };
 
+/// When a change is accepted. Every fence also needs the row's version to be unchanged.
+enum class Fence : std::uint8_t {
+  version,  ///< The change then makes a new version.
+  // These two keep the version, so a handler that is still alive can yet write the real outcome.
+  running,  ///< Only while the row is running.
+  lapsed,   ///< Only while it is running, and its lease has run out.
+};
+
 struct Change {
   Ref ref{};
-  /// It records a lapse. It is refused unless the lease has run out, and it keeps the row's
-  /// version, so a holder that is still alive can yet write the real outcome.
-  bool lapse = false;
+  Fence fence = Fence::version;
   State state = State::queued;
   std::string line{};
   TimePoint due{};

@@ -154,7 +154,7 @@ inline store::Change lapsed(const store::Row& row, bool still_running, TimePoint
       reason ? parked(row, history, attempts.give_up(*reason), now)
              : requeued(row, history, now,
                         ran_alone || row.line[0] == lapsed_lane ? suspect_lane : lapsed_lane);
-  change.lapse = true;
+  change.fence = still_running ? store::Fence::running : store::Fence::lapsed;
   return change;
 }
 

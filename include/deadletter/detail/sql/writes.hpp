@@ -153,16 +153,17 @@ inline std::vector<bool> renew(Connection& db, std::span<const store::Ref> refs,
 inline std::vector<bool> write(Connection& db, std::span<const store::Change> changes) {
   Batch states;
   for (const store::Change& c : changes) {
-    states.add({c.ref.id, c.ref.version, c.lapse, (std::min)(c.state, State::dead), c.line,
+    states.add({c.ref.id, c.ref.version, c.fence, (std::min)(c.state, State::dead), c.line,
                 to_stored(c.due), c.history, c.result, shape_in(c.alert), c.afresh,
                 c.drop_deadline});
   }
   std::vector<bool> written = db.match(R"(
-UPDATE states SET version = version + 1 - $3, state = $4, line = $5, due = $6, result = $8, shape = $9,
+UPDATE states SET version = version + CASE WHEN $3 = 0 THEN 1 ELSE 0 END,
+ state = $4, line = $5, due = $6, result = $8, shape = $9,
   history = CASE WHEN length($7) > 0 THEN $7 ELSE history END,
   queued_at = CASE WHEN $10 = 1 THEN $6 ELSE queued_at END,
   deadline = CASE WHEN $11 = 1 THEN 0 ELSE deadline END
-{FROM rows} WHERE id = $1 AND version = $2 AND ($3 = 0 OR (state = 1 AND lease_end <= now_ms())))",
+{FROM rows} WHERE id = $1 AND version = $2 AND ($3 = 0 OR (state = 1 AND ($3 = 1 OR lease_end <= now_ms()))))",
                                        states);
 
   Batch rewritten;

@@ -40,10 +40,15 @@ struct Job {
   SteadyTime started{};
   /// Never later than the store's own idea of it.
   SteadyTime lease_end{};
-  /// Its lease is not renewed, because it is another's or its handler is past the time limit.
-  std::atomic<bool> given_up = false;
+  /// False once its row is no longer this worker's to renew.
+  bool leased = true;
+  std::atomic<bool> told_to_stop = false;
   Headers reported{};
   store::Change change{};
+
+  [[nodiscard]] bool has_run_for(Milliseconds duration, SteadyTime now) const noexcept {
+    return stage == Stage::running && now >= later(started, duration);
+  }
 
   History& take_history() {
     history.attempts = std::move(call).progress().attempts;

@@ -122,7 +122,7 @@ class Scheduler {
       last_progress_ = now;
       const TimePoint time = clock.at(now);
       const Step step =
-          now < job.lease_end && !job.given_up ? job.call.next(time) : Step{.wait = Milliseconds{}};
+          now < job.lease_end && job.leased ? job.call.next(time) : Step{.wait = Milliseconds{}};
       if (step.park) {
         end(job, parked(job.row, job.take_history(), *step.park, time));
       } else if (step.wait) {
@@ -191,25 +191,28 @@ class Scheduler {
     for (const auto& [id, target] : touched) agenda.review(*target, clock.at(now));
   }
 
-  /// The jobs whose leases to renew. A handler that is past its time limit is given up instead.
+  /// The jobs whose leases are due to be renewed. A handler past its time limit is told to stop.
   std::vector<Job*> ageing(SteadyTime now) {
     std::vector<Job*> found;
     for (auto& [ticket, job] : jobs_) {
       // A probe that may never return must not keep the others from going.
-      if (job.probe && job.stage == Job::Stage::running &&
-          now - job.started >= options_.lease * 2) {
+      if (job.probe && job.has_run_for(options_.lease * 2, now)) {
         job.probe = false;
         crew_.forget_probe();
       }
-      if (job.given_up) continue;
-      if (job.stage == Job::Stage::running && now >= later(job.started, options_.time_limit)) {
-        job.given_up = true;
+      if (!job.leased) continue;
+      if (job.has_run_for(options_.time_limit, now) && !job.told_to_stop.exchange(true)) {
         agenda.alerts.push_back(stalled(job.row.call, options_.time_limit, clock.at(now)));
-      } else if (now >= renewal_of(job)) {
-        found.push_back(&job);
       }
+      if (now >= renewal_of(job)) found.push_back(&job);
     }
     return found;
+  }
+
+  /// Whether a handler was told to stop a lease ago. Only its own worker can know that, so that
+  /// worker parks the call. Any other would send it again, and lose a thread too.
+  [[nodiscard]] bool is_stuck(const Job& job, SteadyTime now) const {
+    return job.has_run_for(options_.time_limit, now - options_.lease);
   }
 
   /// The changes that record lapsed leases. One that this worker still holds is renewed instead.
@@ -219,11 +222,10 @@ class Scheduler {
     std::vector<store::Change> changes;
     for (const store::Row& row : rows) {
       const auto found = mine.find(row.ref.id);
-      const bool held = found != mine.end() && found->second->row.ref.version == row.ref.version;
-      if (held && !found->second->given_up) {
+      if (found != mine.end() && found->second->row.ref.version == row.ref.version) {
         found->second->lease_end = now;
       } else {
-        changes.push_back(lapsed(row, held, clock.at(now)));
+        changes.push_back(lapsed(row, false, clock.at(now)));
       }
     }
     return changes;
@@ -246,9 +248,9 @@ class Scheduler {
       if (probe > now) next = lesser(next, probe);
     }
     for (const auto& [ticket, job] : jobs_) {
-      if (job.given_up) continue;
+      if (!job.leased) continue;
       next = lesser(next, renewal_of(job));
-      if (job.stage == Job::Stage::running) {
+      if (job.stage == Job::Stage::running && !job.told_to_stop) {
         next = lesser(next, later(job.started, options_.time_limit));
       }
     }
@@ -268,7 +270,7 @@ class Scheduler {
 
   /// A handler that has run for longer than a lease may never return, so nothing waits for it.
   [[nodiscard]] bool is_recent(const Job& job, SteadyTime now) const {
-    return job.stage != Job::Stage::running || now - job.started < options_.lease;
+    return !job.has_run_for(options_.lease, now);
   }
 
   /// Lets the running calls end, so that a suspect can run alone. Returns whether they have.
@@ -291,6 +293,7 @@ class Scheduler {
 
   Job& add_job(store::Row&& row, SteadyTime asked, TimePoint time) {
     Target& target = agenda.target(gate_of(row.line));
+    row.claimed_at = time;
     History history = decode(row.history);
     CallTerms terms = terms_of(row.call);
     terms.repair = options_.repair != nullptr;

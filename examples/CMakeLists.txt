@@ -19,7 +19,15 @@ if(TARGET SQLite::SQLite3 AND TARGET OpenSSL::Crypto AND TARGET nlohmann_json::n
   endif()
 endif()
 deadletter_program(dlq SOURCES tools/dlq/main.cpp LINKS open_store CLI11::CLI11)
-deadletter_program(tool_worker SOURCES tools/tool_worker.cpp LINKS open_store deadletter::curl CLI11::CLI11)
+deadletter_program(tool_worker SOURCES tools/tool_worker/main.cpp LINKS open_store deadletter::curl CLI11::CLI11)
 deadletter_program(simulate SOURCES tools/simulate/main.cpp LINKS deadletter::sqlite CLI11::CLI11)
 deadletter_program(sqs_consumer SOURCES tools/sqs_consumer/main.cpp
   LINKS aws_sdk deadletter::sqs open_store deadletter::curl CLI11::CLI11)
+
+# The programs for operators are installed if they have been built. The others are there to be read.
+foreach(program dlq tool_worker decide guard simulate sqs_consumer)
+  if(DEADLETTER_INSTALL AND TARGET ${program})
+    set_target_properties(${program} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+    install(TARGETS ${program} OPTIONAL)
+  endif()
+endforeach()

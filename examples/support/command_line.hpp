@@ -5,6 +5,8 @@
 
 #include "examples/support/terminal.hpp"
 
+#include <deadletter/version.hpp>
+
 #include <CLI/CLI.hpp>
 
 #include <concepts>
@@ -36,6 +38,10 @@ inline CLI::Option* add_duration(CLI::App& app, const std::string& name,
 int run(CLI::App& app, int argc, char** argv, std::invocable auto body) {
   try {
     app.name(std::filesystem::path{argv[0]}.filename().string());
+    app.set_version_flag(
+        "--version",
+        fmt::format("{} (deadletter) {}.{}.{}", app.get_name(), DEADLETTER_VERSION_MAJOR,
+                    DEADLETTER_VERSION_MINOR, DEADLETTER_VERSION_PATCH));
     app.parse(argc, argv);
     const int status = body();
     if (std::fflush(stdout) != 0) throw std::runtime_error{"could not write the output"};

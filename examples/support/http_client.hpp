@@ -38,6 +38,8 @@ struct Post {
   Accept accept{};
   /// If given, it receives the headers of a success.
   deadletter::Headers* reply_headers = nullptr;
+  /// More request headers, which may replace the Content-Type.
+  deadletter::Headers headers{};
 };
 
 /// POSTs JSON with libcurl, exactly once per call. Use one client per thread.
@@ -80,6 +82,12 @@ class HttpClient {
     return std::move(reply->body);
   }
 
+  /// The scheme, host and port, which decide who may see a credential.
+  [[nodiscard]] std::string origin() const {
+    return lower_case(fmt::format("{}://{}:{}", url_part(CURLUPART_SCHEME),
+                                  url_part(CURLUPART_HOST), url_part(CURLUPART_PORT)));
+  }
+
  private:
   static constexpr deadletter::Milliseconds MAX_TIMEOUT = std::chrono::days{24};  // libcurl's limit
 
@@ -108,14 +116,15 @@ class HttpClient {
   }
 
   static List headers_for(const Post& request) {
-    List list{curl_slist_append(nullptr, "Content-Type: application/json"), &curl_slist_free_all};
-    curl_slist_append(list.get(), "Expect:");  // do not wait for a 100 Continue
-    if (request.idempotency_key.empty()) return list;
-    if (!is_printable_ascii(request.idempotency_key)) {
-      throw std::invalid_argument{"an idempotency key must be printable ASCII"};
-    }
-    curl_slist_append(list.get(),
-                      fmt::format("Idempotency-Key: {}", request.idempotency_key).c_str());
+    List list{curl_slist_append(nullptr, "Expect:"), &curl_slist_free_all};  // no 100 Continue
+    const auto add = [&](std::string_view name, std::string_view value) {
+      const std::string line = fmt::format("{}: {}", name, value);
+      require(is_printable_ascii(line), fmt::format("the {} must be printable ASCII", name));
+      curl_slist_append(list.get(), line.c_str());
+    };
+    if (!request.headers.find("Content-Type")) add("Content-Type", "application/json");
+    if (!request.idempotency_key.empty()) add("Idempotency-Key", request.idempotency_key);
+    for (const auto& [name, value] : request.headers) add(name, value);
     return list;
   }
 
@@ -129,7 +138,7 @@ class HttpClient {
 
   [[nodiscard]] std::string url_part(CURLUPart part) const {
     char* text = nullptr;
-    curl_url_get(url_.get(), part, &text, 0);
+    curl_url_get(url_.get(), part, &text, CURLU_DEFAULT_PORT);
     const Text owned{text, &curl_free};
     return owned ? owned.get() : "";
   }

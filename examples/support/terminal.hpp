@@ -9,6 +9,7 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace support {
@@ -68,8 +69,9 @@ class Table {
     }
   }
 
-  void print() const {
-    for (const std::vector<std::string>& row : rows_) {
+  /// Prints the rows that were added since the last time.
+  void print() {
+    for (const std::vector<std::string>& row : std::exchange(rows_, {})) {
       for (std::size_t i = 0; i + 1 < row.size(); ++i) fmt::print("{:<{}}  ", row[i], widths_[i]);
       fmt::print("{}\n", row.back());
     }

@@ -1,4 +1,5 @@
 #include "tests/contract/fixture.hpp"
+#include "tests/support/faulty_store.hpp"
 
 TEST_CASE_METHOD(Scratch, "hostile bytes in every field are parked, and come back whole") {
   const std::string nasty = "a\0b\xFF\xED\xA0\x80'; DROP TABLE calls;--\\u0000\"{$1}"s;
@@ -81,11 +82,16 @@ TEST_CASE_METHOD(Scratch, "replay obeys never twice") {
 
 TEST_CASE_METHOD(Scratch, "of two racing replays only one takes") {
   park(call_named("a"), dl::HttpError{400});
-  const std::vector<dl::CallRecord> seen_by_both = inbox.list();
-  CHECK(inbox.replay(seen_by_both).at(0));
-  dl::Worker{store, succeed}.run_until_idle();
-  CHECK_FALSE(inbox.replay(seen_by_both).at(0));
-  CHECK_FALSE(inbox.discard(seen_by_both).at(0));
+  park(call_named("b"), dl::HttpError{400});
+  // While one replay works on its page, another has replayed the letters, and a worker has run
+  // them.
+  FaultyStore slow{store};
+  slow.before_write = [&] {
+    CHECK(inbox.replay_all({}).changed == 2);
+    dl::Worker{store, succeed}.run_until_idle();
+  };
+  const dl::Inbox late{slow};
+  CHECK((GENERATE(false, true) ? late.replay_all({}) : late.discard_all({})).refused == 2);
   CHECK(record("a").state == dl::State::done);
 }
 
@@ -134,11 +140,12 @@ TEST_CASE_METHOD(Scratch, "letters are selected and paged") {
 TEST_CASE_METHOD(Scratch,
                  "an alert is kept until it is delivered, and a refused one blocks no other") {
   for (const dl::ToolCall& call : calls_named("c", 3)) park(call, dl::HttpError{400});
-  CHECK(store.claim_alerts(false, 10, 0s).size() == 3);  // a deliverer that died
+  CHECK(store.claim_alerts(dl::store::AlertLane::letters, 10, 0s).size() ==
+        3);  // a deliverer that died
   CHECK_THROWS(
       inbox.deliver_alerts([](const dl::Alert&) -> bool { throw std::runtime_error{"down"}; }));
   CHECK(inbox.deliver_alerts([](const dl::Alert& alert) { return alert.task_id != "c0"; }) == 2);
-  CHECK(store.claim_alerts(false, 10, 1h).size() == 1);
+  CHECK(store.claim_alerts(dl::store::AlertLane::letters, 10, 1h).size() == 1);
   CHECK(take_alerts(store).empty());
   CHECK(queue.stats().alerts == 1);
 }
@@ -158,7 +165,7 @@ TEST_CASE_METHOD(Scratch, "pruning removes old done calls, and never a letter") 
 TEST_CASE_METHOD(Scratch, "a discarded letter that may have taken effect keeps its task id") {
   park(call_named("doubt", dl::Repeat::unsafe), dl::HttpError{504});
   park(call_named("refused"), dl::HttpError{400});
-  CHECK(std::ranges::all_of(inbox.discard(inbox.list()), &dl::Verdict::operator bool));
+  CHECK(inbox.discard_all({}).changed == 2);
   CHECK((inbox.list().empty() && queue.stats().dead == 0 && queue.stats().done == 0));
   CHECK(contains(inbox.replay("doubt", {.force = true}).refusal, "it is discarded"));
   CHECK_FALSE(queue.enqueue(call_named("doubt", dl::Repeat::unsafe)));
@@ -173,9 +180,9 @@ TEST_CASE_METHOD(Scratch, "news of holds comes before letters, in order, and blo
   dl::Worker{store, fail_with(dl::HttpError{400})}.run_until_idle();
   store.announce(std::array{dl::Alert{.kind = dl::AlertKind::hold_started, .tool = "t"},
                             dl::Alert{.kind = dl::AlertKind::hold_ended, .tool = "t"}});
-  const std::vector<dl::Alert> leased = store.claim_alerts(true, 1, 1h);
-  CHECK(store.claim_alerts(true, 9, 1h).empty());
-  store.settle_alerts(leased, 0);
+  const std::vector<dl::Alert> leased = store.claim_alerts(dl::store::AlertLane::urgent, 1, 1h);
+  CHECK(store.claim_alerts(dl::store::AlertLane::urgent, 9, 1h).empty());
+  store.settle_alerts(leased, {});
 
   std::vector<dl::AlertKind> offered;
   CHECK(inbox.deliver_alerts([&](const dl::Alert& alert) {

@@ -8,6 +8,8 @@ TEST_CASE_METHOD(Scratch, "the same call enqueues once, and a clash stores nothi
   CHECK(queue.enqueue({"a", "tool", R"({"x":1,"y":2})", dl::Repeat::keyed}));
   CHECK_FALSE(queue.enqueue({"a", "tool", R"({ "y":2, "x":1.0 })", dl::Repeat::keyed}));
   CHECK(record("a").call.arguments == R"({"x":1,"y":2})");
+  CHECK_THROWS_AS(queue.enqueue({"a", "tool", R"({"x":1,"y":2})", dl::Repeat::safe}),
+                  dl::TaskConflict);
 
   std::vector<dl::ToolCall> calls = calls_named("b", 1500);
   calls.push_back(calls[7]);
@@ -77,7 +79,7 @@ TEST_CASE_METHOD(Scratch, "a holder that is still alive can record its outcome a
   }
   const std::vector<dl::CallRecord> letters = inbox.list();
   CHECK(write(finished(row, "late", store.now())));
-  CHECK(std::ranges::none_of(inbox.replay(letters, {.force = true}), &dl::Verdict::operator bool));
+  for (const dl::CallRecord& letter : letters) CHECK_FALSE(write({.ref = letter.ref}));
   CHECK(record("a").result == "late");
 }
 
@@ -101,7 +103,7 @@ TEST_CASE_METHOD(Scratch,
   CHECK_FALSE(write(finished(stale, "stale", store.now())));
   CHECK_FALSE(write(dl::detail::parked(stale, {}, {}, store.now())));
   CHECK_FALSE(write(dl::detail::lapsed(seen_by_reaper, false, store.now())));
-  CHECK_FALSE(store.erase({&stale.ref, 1}).at(0));
+  CHECK_FALSE(write({.ref = stale.ref, .erase = true}));
   CHECK(record("a").result == "ok");
   CHECK(record("a").history.attempts.outcome_unknown);
   CHECK(queue.stats().alerts == 0);

@@ -100,6 +100,6 @@ TEST_CASE_METHOD(Scratch,
     INFO(done.err);
     CHECK((done.status == 1 && contains(done.err, complaint) && !contains(done.err, "-pw")));
   }
-  pg::script(pg::connect(where).get(), "UPDATE deadletter.schema_version SET version = 2");
-  CHECK(contains(complaint_of([&] { dl::PostgresStore{where}; }), "schema is version 2"));
+  pg::script(pg::connect(where).get(), "UPDATE deadletter.schema_version SET version = 3");
+  CHECK(contains(complaint_of([&] { dl::PostgresStore{where}; }), "schema is version 3"));
 }

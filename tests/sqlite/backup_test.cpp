@@ -68,9 +68,9 @@ TEST_CASE_METHOD(BackedUp, "a copy that only resembles ours is refused, and left
   vacuum_into_copy();
   lite::Handle{copy}.script(LOSE_MARKS);
   lite::Handle{copy}.script(
-      GENERATE("DROP INDEX queued", "CREATE TABLE other (x)", "ALTER TABLE holds ADD other",
+      GENERATE("DROP TABLE deadletter_version", "UPDATE deadletter_version SET version = 3",
                "PRAGMA application_id = 7", "PRAGMA user_version = 2",
-               "PRAGMA application_id = 0x444C5131; PRAGMA user_version = 2"));
+               "PRAGMA application_id = 0x444C5131; PRAGMA user_version = 3"));
   const std::string before = read_file(copy);
   CHECK_THROWS_AS(dl::SqliteStore{copy}, dl::StoreError);
   CHECK(read_file(copy) == before);

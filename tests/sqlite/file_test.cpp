@@ -59,8 +59,8 @@ TEST_CASE("a foreign, newer or damaged file is named as such, and left alone") {
   for (const char* name : {"newer", "damaged"}) {
     dl::Queue{*support::open_store(folder / name, true)}.enqueue(calls_named("c", 50));
   }
-  Handle{folder / "newer"}.script("PRAGMA user_version = 2");
-  CHECK(contains(complaint_opening(folder / "newer"), "schema is version 2"));
+  Handle{folder / "newer"}.script("PRAGMA user_version = 3");
+  CHECK(contains(complaint_opening(folder / "newer"), "schema is version 3"));
   write_file(folder / "damaged", read_file(folder / "damaged").replace(4096, 16384, 16384, '\x7F'));
   CHECK(contains(complaint_opening(folder / "damaged"), "malformed"));
 }

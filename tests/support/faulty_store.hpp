@@ -13,6 +13,7 @@ class FaultyStore final : public dl::Store {
   /// The next claim or write is carried out, and its reply is lost.
   bool loses_reply = false;
   bool watch_throws = false;
+  std::function<void()> before_write = [] {};
 
   std::size_t insert(std::span<const dl::store::NewRow> rows) override { return up().insert(rows); }
   std::vector<dl::store::Row> claim(std::span<const dl::store::Pick> picks,
@@ -23,20 +24,27 @@ class FaultyStore final : public dl::Store {
     return up().renew(rows, lease);
   }
   std::vector<bool> write(std::span<const dl::store::Change> changes) override {
+    before_write();
     return reply(up().write(changes));
   }
-  std::vector<bool> erase(std::span<const dl::store::Ref> rows) override {
-    return up().erase(rows);
-  }
-  std::vector<dl::Alert> claim_alerts(bool urgent, std::size_t limit,
+  std::vector<dl::Alert> claim_alerts(dl::store::AlertLane lane, std::size_t limit,
                                       dl::Milliseconds lease) override {
-    return up().claim_alerts(urgent, limit, lease);
+    return up().claim_alerts(lane, limit, lease);
   }
-  void settle_alerts(std::span<const dl::Alert> alerts, std::size_t delivered) override {
-    up().settle_alerts(alerts, delivered);
+  void settle_alerts(std::span<const dl::Alert> alerts,
+                     std::span<const dl::Receipt> receipts) override {
+    up().settle_alerts(alerts, receipts);
   }
-  void announce(std::span<const dl::Alert> alerts) override { up().announce(alerts); }
-  std::vector<dl::Hold> holds() override { return up().holds(); }
+  std::size_t announce(std::span<const dl::Alert> alerts) override { return up().announce(alerts); }
+  bool set_paused(std::string_view key, bool paused) override {
+    return up().set_paused(key, paused);
+  }
+  void report_paces(std::int64_t worker, std::span<const dl::Pace> paces,
+                    dl::Milliseconds lifetime) override {
+    up().report_paces(worker, paces, lifetime);
+  }
+  dl::Brakes brakes() override { return up().brakes(); }
+  std::vector<dl::ToolCount> tools() override { return up().tools(); }
   dl::TimePoint now() override { return up().now(); }
   std::vector<dl::store::Row> read(const dl::store::Query& query) override {
     return up().read(query);

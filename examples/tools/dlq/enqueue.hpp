@@ -2,7 +2,7 @@
 
 #include <deadletter/queue/queue.hpp>
 
-#include "examples/tools/support/call_json.hpp"
+#include "examples/tools/dlq/model_calls.hpp"
 #include "examples/tools/support/json_lines.hpp"
 #include "examples/tools/support/open_store.hpp"
 
@@ -17,26 +17,32 @@ namespace dlq {
 namespace dl = deadletter;
 
 /// One transaction at the end, so an interruption at any point stores nothing.
-inline int enqueue(const std::string& db, const std::string& file, bool json) {
+inline void enqueue(const std::string& db, const std::string& file,
+                    const support::CallDefaults& defaults, bool json) {
   constexpr std::size_t progress_step = 100'000;
   std::vector<dl::ToolCall> calls;
   std::vector<std::size_t> line_numbers;
   std::set<std::string> unknown_fields;
-  const std::size_t bad =
-      support::for_each_json_line(file, [&](const support::JsonObject& line, std::size_t number) {
-        calls.push_back(support::call_in(line));
-        line_numbers.push_back(number);
-        for (const auto& member : line.members()) {
-          if (support::is_call_field(member.name) || !unknown_fields.insert(member.name).second) {
-            continue;
-          }
-          fmt::print(stderr, "line {}: warning: \"{}\" is not a field of a call, and is ignored\n",
-                     number, support::printable(member.name));
-        }
-        if (calls.size() % progress_step == 0) {
-          fmt::print(stderr, "checked {} calls\n", calls.size());
-        }
-      });
+  const auto warn_of_strays = [&](const support::JsonObject& line, std::size_t number) {
+    for (const auto& member : line.members()) {
+      if (support::is_call_field(member.name) || !unknown_fields.insert(member.name).second) {
+        continue;
+      }
+      fmt::print(stderr, "line {}: warning: \"{}\" is not a field of a call, and is ignored\n",
+                 number, support::printable(member.name));
+    }
+  };
+  const auto add = [&](const support::JsonObject& line, std::size_t number) {
+    const bool from_model = is_from_model(line);
+    std::optional<dl::ToolCall> call =
+        from_model ? model_call(line, defaults) : support::call_in(line, defaults);
+    if (!call) return;
+    if (!from_model) warn_of_strays(line, number);
+    calls.push_back(std::move(*call));
+    line_numbers.push_back(number);
+    if (calls.size() % progress_step == 0) fmt::print(stderr, "checked {} calls\n", calls.size());
+  };
+  const std::size_t bad = support::for_each_json_line(file, add, true);
   if (bad > 0) {
     throw std::runtime_error{
         fmt::format("{} bad line{}; nothing was stored", bad, bad == 1 ? "" : "s")};
@@ -53,7 +59,6 @@ inline int enqueue(const std::string& db, const std::string& file, bool json) {
     throw std::runtime_error{fmt::format("line {}: {}; nothing was stored",
                                          line_numbers[conflict.index()], conflict.what())};
   }
-  return 0;
 }
 
 }  // namespace dlq

@@ -4,7 +4,6 @@
 
 #include "examples/support/terminal.hpp"
 #include "examples/tools/dlq/stats.hpp"
-#include "examples/tools/support/timestamp.hpp"
 
 #include <string>
 #include <string_view>
@@ -32,11 +31,32 @@ inline std::string on_one_line(std::string_view json) {
   return line;
 }
 
+inline Json time_or_null(std::optional<dl::TimePoint> time) {
+  return time ? Json(dl::format_time(*time)) : Json();
+}
+
+inline std::string why(const dl::Waiting& waiting) {
+  const std::string until = waiting.until ? dl::format_time(*waiting.until) : "";
+  const std::string also = waiting.until ? "; it is also backing off until " + until : "";
+  switch (waiting.cause) {
+    case dl::Waiting::Cause::pause:
+      return fmt::format("{0} is paused, until `dlq resume {0}`{1}", waiting.key, also);
+    case dl::Waiting::Cause::hold:
+      return fmt::format("{} is held in an outage, until a probe succeeds{}", waiting.key, also);
+    case dl::Waiting::Cause::backoff: return "it failed, and is backing off until " + until;
+    case dl::Waiting::Cause::pace:
+      return fmt::format("it is due, and in line under the rate limit of {}", waiting.key);
+    default: return "it is due, and in line until a worker has a thread free";
+  }
+}
+
 /// One call, whole, with its credentials masked unless `reveal` is set.
 struct Show {
   const dl::CallRecord& record;
   /// What a replay would answer now.
   dl::Verdict replay;
+  /// Only for a queued call.
+  std::optional<dl::Waiting> waiting;
   bool reveal;
 
   [[nodiscard]] std::string masked(std::string_view text) const {
@@ -55,7 +75,7 @@ struct Show {
     Json attempts = Json::array();
     for (const dl::FailedAttempt& failure : history.attempts.errors) {
       attempts.push_back({{"n", failure.n},
-                          {"time", support::timestamp(failure.time)},
+                          {"time", dl::format_time(failure.time)},
                           {"class", failure.error_class.name()},
                           {"error", failure.error},
                           {"outcome_unknown", failure.outcome_unknown}});
@@ -64,19 +84,28 @@ struct Show {
               {"tool", call.tool},
               {"state", to_string(state)},
               {"repeat", to_string(call.repeat.value)},
+              {"gate", call.gate},
+              {"deadline", time_or_null(call.deadline)},
+              {"traceparent", call.traceparent.empty() ? Json() : Json(call.traceparent)},
+              {"waiting", nullptr},
               {"idempotency_key", call.idempotency_key},
-              {"queued_at", support::timestamp(queued_at)},
+              {"queued_at", dl::format_time(queued_at)},
               {"replays", history.replays},
               {"attempts", attempts},
               {"outcome_unknown", history.attempts.outcome_unknown},
               {"age_slowed", history.attempts.age_slowed},
               {"dead_lettered_at", nullptr}};
     if (dead()) {
-      json.update({{"dead_lettered_at", support::timestamp(time)},
+      json.update({{"dead_lettered_at", dl::format_time(time)},
                    {"reason", to_string(history.reason)},
                    {"class", history.error_class.name()},
                    {"shape", shape},
                    {"replay_safe", static_cast<bool>(replay)}});
+    }
+    if (waiting) {
+      json["waiting"] = {{"cause", to_string(waiting->cause)},
+                         {"until", time_or_null(waiting->until)},
+                         {"why", why(*waiting)}};
     }
     std::string earlier;
     for (const std::string& arguments : history.earlier_arguments) {
@@ -114,6 +143,7 @@ struct Show {
     } else {
       field("State", to_string(state));
     }
+    if (waiting) field("Waiting", why(*waiting));
     if (const dl::Attempts& tries = history.attempts;
         state == dl::State::queued && tries.first_seen) {
       field("Age",
@@ -121,6 +151,9 @@ struct Show {
                         dl::format_duration(age(*tries.first_seen + tries.held, time)),
                         tries.age_slowed ? "; it is slowed, because the tool looks down" : ""));
     }
+    field("Gate", call.gate);
+    field("Deadline", call.deadline ? dl::format_time(*call.deadline) : "none");
+    if (!call.traceparent.empty()) field("Trace", call.traceparent);
     field("Key", call.idempotency_key);
     payload("Arguments", call.arguments);
     for (const std::string& arguments : history.earlier_arguments) payload("Earlier", arguments);
@@ -134,7 +167,7 @@ struct Show {
     if (!record.history.attempts.outcome_unknown) return "safe: no attempt took effect";
     const dl::TimePoint expiry =
         record.history.attempts.key_trusted_until(record.call.key_lifetime);
-    return "safe with the same arguments until " + support::timestamp(expiry) +
+    return "safe with the same arguments until " + dl::format_time(expiry) +
            ", shortly before its key expires";
   }
 
@@ -143,7 +176,7 @@ struct Show {
     int previous = 0;
     for (const dl::FailedAttempt& failure : record.history.attempts.errors) {
       if (std::exchange(previous, failure.n) + 1 != failure.n) table.add({"..."});
-      table.add({std::to_string(failure.n), support::timestamp(failure.time),
+      table.add({std::to_string(failure.n), dl::format_time(failure.time),
                  fmt::to_string(failure.error_class), failure.outcome_unknown ? "unknown" : "none",
                  failure.error});
     }
@@ -151,5 +184,16 @@ struct Show {
     table.print();
   }
 };
+
+inline void show(dl::Store& store, const std::string& task_id, bool reveal, bool json) {
+  const dl::Queue queue{store};
+  const std::optional<dl::CallRecord> record = queue.find(task_id);
+  if (!record) throw std::runtime_error{task_id + ": there is no such call"};
+  const Show view{
+      *record, dl::Inbox{store}.replay(task_id, {.dry_run = true}),
+      record->state == dl::State::queued ? std::optional{queue.why_waiting(*record)} : std::nullopt,
+      reveal};
+  json ? view.print_json() : view.print_for_people(store.now());
+}
 
 }  // namespace dlq

@@ -7,7 +7,6 @@
 #include <deadletter/queue/store.hpp>
 
 #include "examples/support/terminal.hpp"
-#include "examples/tools/support/timestamp.hpp"
 
 #include <chrono>
 #include <optional>
@@ -32,12 +31,17 @@ inline void print_stats_json(const dl::Stats& stats) {
   const auto seconds = [&](std::optional<dl::TimePoint> since) {
     return since ? Json(seconds_since(since, stats.now)) : Json();
   };
-  Json holds = Json::array();
-  for (const dl::Hold& hold : stats.holds) {
-    holds.push_back({{"tool", hold.gate},
-                     {"since", support::timestamp(hold.since)},
-                     {"seconds", seconds(hold.since)}});
-  }
+  const auto listed = [&](const std::vector<dl::Hold>& holds) {
+    Json list = Json::array();
+    for (const auto& [key, since] : holds) {
+      list.push_back(
+          {{"tool", key}, {"since", dl::format_time(since)}, {"seconds", seconds(since)}});
+    }
+    return list;
+  };
+  Json paces = Json::array();
+  for (const auto& [key, pace] : stats.paces)
+    paces.push_back({{"tool", key}, {"per_second", pace}});
   fmt::print("{}\n", support::to_text({{"queued", stats.queued},
                                        {"running", stats.running},
                                        {"done", stats.done},
@@ -45,7 +49,9 @@ inline void print_stats_json(const dl::Stats& stats) {
                                        {"alerts", stats.alerts},
                                        {"oldest_queued_seconds", seconds(stats.oldest_queued)},
                                        {"oldest_letter_seconds", seconds(stats.oldest_letter)},
-                                       {"holds", holds}}));
+                                       {"holds", listed(stats.holds)},
+                                       {"pauses", listed(stats.pauses)},
+                                       {"paces", paces}}));
 }
 
 inline void print_stats_table(const dl::Stats& stats) {
@@ -63,30 +69,11 @@ inline void print_stats_table(const dl::Stats& stats) {
     fmt::print("Outage: calls to {} have been held for {}\n", support::printable(hold.gate),
                oldest(hold.since));
   }
-}
-
-inline void print_stats_prometheus(const dl::Stats& stats) {
-  const auto gauge = [](std::string_view name, std::string_view help) {
-    fmt::print("# HELP deadletter_{0} {1}\n# TYPE deadletter_{0} gauge\n", name, help);
-  };
-  gauge("calls", "Calls in each state.");
-  for (const auto& [state, count] : {std::pair{"queued", stats.queued},
-                                     {"running", stats.running},
-                                     {"done", stats.done},
-                                     {"dead", stats.dead}}) {
-    fmt::print("deadletter_calls{{state=\"{}\"}} {}\n", state, count);
+  for (const auto& [key, since] : stats.pauses) {
+    fmt::print("Paused: {}, for {}\n", support::printable(key), oldest(since));
   }
-  gauge("oldest_seconds", "Age of the oldest waiting call and of the oldest letter.");
-  fmt::print("deadletter_oldest_seconds{{state=\"queued\"}} {}\n",
-             seconds_since(stats.oldest_queued, stats.now));
-  fmt::print("deadletter_oldest_seconds{{state=\"dead\"}} {}\n",
-             seconds_since(stats.oldest_letter, stats.now));
-  gauge("alerts", "Alerts not yet delivered.");
-  fmt::print("deadletter_alerts {}\n", stats.alerts);
-  gauge("hold_seconds", "How long each outage gate has been holding.");
-  for (const dl::Hold& hold : stats.holds) {
-    fmt::print("deadletter_hold_seconds{{tool={:?}}} {}\n", support::printable(hold.gate),
-               seconds_since(hold.since, stats.now));
+  for (const auto& [key, pace] : stats.paces) {
+    fmt::print("Paced: {}, at {:.3g} calls a second\n", support::printable(key), pace);
   }
 }
 
@@ -99,14 +86,16 @@ inline void print_poison(const std::vector<dl::ShapeCount>& shapes, bool json) {
                                            {"count", shape.count},
                                            {"class", shape.error_class.name()},
                                            {"error", shape.error},
-                                           {"first_at", support::timestamp(shape.first_time)},
-                                           {"last_at", support::timestamp(shape.last_time)}}));
+                                           {"first_at", dl::format_time(shape.first_time)},
+                                           {"last_at", dl::format_time(shape.last_time)}}));
     } else {
       table.add({std::to_string(shape.count), shape.shape, shape.tool,
-                 fmt::to_string(shape.error_class), support::timestamp(shape.last_time),
+                 fmt::to_string(shape.error_class), dl::format_time(shape.last_time),
                  shortened(shape.error)});
     }
   }
+  if (shapes.empty())
+    return fmt::print(json ? stderr : stdout, "No call has been dead-lettered.\n");
   if (!json) table.print();
 }
 

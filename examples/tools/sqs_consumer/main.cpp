@@ -7,6 +7,7 @@
 #include "examples/support/accept_option.hpp"
 #include "examples/tools/sqs_consumer/sqs_queue.hpp"
 #include "examples/tools/support/call_json.hpp"
+#include "examples/tools/support/log.hpp"
 #include "examples/tools/support/open_store.hpp"
 #include "examples/tools/support/post_call.hpp"
 #include "examples/tools/support/retry_settings.hpp"
@@ -38,9 +39,7 @@ struct Settings {
   dl::Milliseconds timeout = 30s;
 };
 
-void log(std::string_view message) {
-  fmt::print(stderr, "sqs_consumer: {}\n", support::printable(dl::scrub(message)));
-}
+void log(std::string_view message) { support::Log{}.write("note", message); }
 
 class Consumer {
  public:
@@ -96,12 +95,15 @@ class Consumer {
     dl::Call life{terms, decider_, {sqs::attempts_before(message)}};
     std::optional<dl::Decision> ending = life.next(message.received_at).park;
     if (!ending && !error) {
-      dl::Result<std::string> reply = support::post_call(tools_, {call.tool,
-                                                                  call.arguments,
-                                                                  call.idempotency_key,
-                                                                  settings_.timeout,
-                                                                  {},
-                                                                  settings_.accept(call.tool)});
+      dl::Result<std::string> reply =
+          support::post_call(tools_, {call.tool,
+                                      call.arguments,
+                                      call.idempotency_key,
+                                      settings_.timeout,
+                                      {},
+                                      settings_.accept(call.tool),
+                                      nullptr,
+                                      support::call_headers(call.task_id, call.traceparent)});
       if (reply) return queue_.remove(received);
       error = std::move(reply.error());
     }

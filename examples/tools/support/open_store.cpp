@@ -10,7 +10,8 @@
 
 namespace dl = deadletter;
 
-std::unique_ptr<dl::Store> support::open_store(const std::string& where, bool create) {
+std::unique_ptr<dl::Store> support::open_store(const std::string& where, bool create,
+                                               const Note& note) {
   if (where.starts_with("postgresql://") || where.starts_with("postgres://")) {
 #ifdef WITH_POSTGRES
     return std::make_unique<dl::PostgresStore>(where, dl::PostgresOptions{.create = create});
@@ -28,6 +29,6 @@ std::unique_ptr<dl::Store> support::open_store(const std::string& where, bool cr
   std::error_code ignored;
   const bool is_new = !std::filesystem::exists(where, ignored);
   auto store = std::make_unique<dl::SqliteStore>(where, dl::SqliteOptions{.create = create});
-  if (is_new) fmt::print(stderr, "Created a new database, {:?}\n", where);
+  if (is_new) note(fmt::format("Created a new database, {:?}", where));
   return store;
 }

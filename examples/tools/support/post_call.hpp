@@ -15,6 +15,19 @@ inline deadletter::ToolError unsent(std::string why) {
           std::move(why)};
 }
 
+/// The headers that tell a tool which call this is. A task id may hold any byte, so those that a
+/// header cannot are percent-encoded.
+inline deadletter::Headers call_headers(std::string_view task_id, std::string_view traceparent) {
+  std::string id;
+  for (const char c : task_id) {
+    id += c > ' ' && c <= '~' && c != '%' ? std::string{c}
+                                          : fmt::format("%{:02X}", static_cast<unsigned char>(c));
+  }
+  deadletter::Headers headers{{"Task-Id", id}};
+  if (!traceparent.empty()) headers.add("traceparent", traceparent);
+  return headers;
+}
+
 /// POSTs a tool call to URL/<tool>. A model wrote it, so one that could bend the request is refused
 /// unsent.
 inline deadletter::Result<std::string> post_call(HttpClient& client, const Post& call) {

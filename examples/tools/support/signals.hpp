@@ -1,29 +1,34 @@
 #pragma once
 
+#include "examples/tools/support/note.hpp"
+
 #include <pthread.h>
 
 #include <csignal>
-#include <cstdio>
+
 #include <cstdlib>
 #include <stop_token>
 #include <thread>
+#include <utility>
 
 namespace support {
 
-/// The first SIGINT or SIGTERM becomes a stop request, and a second ends the process.
+/// The first SIGINT or SIGTERM becomes a stop request, and a second ends the process. A
+/// terminal or a pipe that closes (SIGHUP, SIGPIPE) is no reason to drop the work in hand.
 /// Make it before any other thread, so that they all leave these signals to it.
 class StopOnSignal {
  public:
-  StopOnSignal() {
+  explicit StopOnSignal(Note note = to_stderr) : note_(std::move(note)) {
     sigemptyset(&signals_);
-    for (const int number : {SIGINT, SIGTERM, SIGUSR2}) sigaddset(&signals_, number);
+    for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGUSR2}) {
+      sigaddset(&signals_, number);
+    }
     pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
     listener_ = std::jthread{[this](const std::stop_token& done) {
       for (int number = 0; sigwait(&signals_, &number) == 0 && !done.stop_requested();) {
-        if (number == SIGUSR2) continue;
+        if (number != SIGINT && number != SIGTERM) continue;
         if (!stop_.request_stop()) std::_Exit(128 + number);
-        std::fputs("Stopping once the work in hand is recorded. Signal again to stop now.\n",
-                   stderr);
+        note_("Stopping once the work in hand is recorded. Signal again to stop now.");
       }
     }};
   }
@@ -37,6 +42,7 @@ class StopOnSignal {
   [[nodiscard]] std::stop_token token() const { return stop_.get_token(); }
 
  private:
+  Note note_;
   sigset_t signals_{};
   std::stop_source stop_;
   std::jthread listener_;

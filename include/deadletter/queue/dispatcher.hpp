@@ -9,6 +9,7 @@
 #include <chrono>
 #include <cstddef>
 #include <functional>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -47,7 +48,8 @@ class Dispatcher {
           }
         }},
         now_(std::move(clock)),
-        logic_(options_, decider_, seed) {
+        logic_(options_, decider_, seed),
+        id_(static_cast<std::int64_t>(seed.value)) {
     detail::validate(options_);
   }
 
@@ -69,7 +71,7 @@ class Dispatcher {
     } catch (const StoreError& error) {
       if (!error.temporary()) throw;
       detail::report(options_, error.what());
-      if (!lock) lock.lock();
+
       // When the store returns, other live workers need a moment to renew their leases.
       next_reap_ = now_() + detail::lesser(options_.lease / 3, std::chrono::seconds{2});
       return {now_() + Milliseconds{200}, logic_.ready(),
@@ -90,6 +92,7 @@ class Dispatcher {
                     job->call.attempts().count + 1,
                     call.deadline,
                     [job] { return job->told_to_stop.load(); },
+                    call.traceparent,
                     &job->reported,
                     job->ticket};
   }
@@ -144,9 +147,8 @@ class Dispatcher {
   template <std::invocable Work>
   static std::invoke_result_t<Work> unlocked(Lock& lock, Work work) {
     lock.unlock();
-    auto result = work();
-    lock.lock();
-    return result;
+    const std::unique_ptr<Lock, void (*)(Lock*)> relock{&lock, [](Lock* own) { own->lock(); }};
+    return work();
   }
 
   /// By the store's clock.
@@ -154,7 +156,16 @@ class Dispatcher {
 
   /// A change that the fence refuses belongs to a call that is no longer ours.
   void record(Lock& lock, std::span<const store::Change> changes) {
-    unlocked(lock, [&] { return store_.write(changes); });
+    unlocked(lock, [&] {
+      const std::vector<bool> written = store_.write(changes);
+      for (std::size_t i = 0; i < changes.size(); ++i) {
+        if (written[i] && changes[i].alert) tell(*changes[i].alert);
+      }
+    });
+  }
+
+  void tell(const Alert& alert) const {
+    detail::notify(options_, "on_event", options_.on_event, alert);
   }
 
   void write(Lock& lock, bool stopping) {
@@ -184,16 +195,20 @@ class Dispatcher {
     std::vector<Alert>& alerts = logic_.agenda.alerts;
     if (alerts.empty()) return;
     const std::vector<Alert> batch = alerts;
-    unlocked(lock, [&] { return store_.announce(batch), true; });
+    unlocked(lock, [&] {
+      store_.announce(batch);
+      for (const Alert& alert : batch) tell(alert);
+    });
     alerts.erase(alerts.begin(), alerts.begin() + std::ssize(batch));
   }
 
   Round take_work(Lock& lock) {
     Round round = survey(lock);
-    if (now_() >= next_holds_) {
-      const std::vector<Hold> holds = unlocked(lock, [&] { return store_.holds(); });
-      logic_.agenda.follow(holds, time());
-      next_holds_ = now_() + Milliseconds{1000 + holds.size()};  // many take long to read
+    share_brakes(lock);
+    if (logic_.agenda.has_pauses()) round.next = detail::lesser(round.next, next_brakes_);
+    if (const std::vector<store::Pick> picks = logic_.take_resumed(); !picks.empty()) {
+      unlocked(lock, [&] { store_.claim(picks, options_.lease); });  // which moves them back
+      round.next = detail::lesser(round.next, now_() + Milliseconds{2});
     }
     const SteadyTime asked = now_();
     if (const std::vector<store::Pick> picks = logic_.plan(asked); !picks.empty()) {
@@ -208,6 +223,21 @@ class Dispatcher {
       round.next = now_();
     }
     return round;
+  }
+
+  /// Follows the holds and pauses in the store, and puts this worker's paces there for people to
+  /// see.
+  void share_brakes(Lock& lock) {
+    if (now_() < next_brakes_) return;
+    const Brakes brakes = unlocked(lock, [&] { return store_.brakes(); });
+    logic_.agenda.follow(brakes, time());
+    // Many take long to read.
+    next_brakes_ = now_() + Milliseconds{1000 + brakes.holds.size() + brakes.pauses.size() +
+                                         brakes.paces.size()};
+    if (now_() < next_paces_) return;
+    const std::vector<Pace> paces = logic_.agenda.paces(time());
+    unlocked(lock, [&] { store_.report_paces(id_, paces, std::chrono::seconds{30}); });
+    next_paces_ = now_() + std::chrono::seconds{paces.empty() ? 1 : 10};
   }
 
   /// Reads the fronts of a page of lines, and records lapsed leases. With many pages it reads one
@@ -239,17 +269,17 @@ class Dispatcher {
 
   /// Deletes a page of the calls that ended long ago. Returns whether there may be more.
   bool prune(TimePoint now) {
-    std::vector<store::Ref> refs;
+    std::vector<store::Change> gone;
     for (const State state : {State::done, State::discarded}) {
       if (options_.keep_done >= detail::to_ms(now.time_since_epoch())) break;
       for (const store::Row& row : store_.read(
                {.state = state, .due_by = now - options_.keep_done, .limit = rows_per_page})) {
-        refs.push_back(row.ref);
+        gone.push_back({.ref = row.ref, .state = state, .erase = true});
       }
     }
-    store_.erase(refs);
-    if (refs.size() < rows_per_page) next_prune_ = now_() + std::chrono::minutes{1};
-    return refs.size() >= rows_per_page;
+    store_.write(gone);
+    if (gone.size() < rows_per_page) next_prune_ = now_() + std::chrono::minutes{1};
+    return gone.size() >= rows_per_page;
   }
 
   store::Change after_failure(detail::Job& job, Error error, TimePoint now) {
@@ -262,11 +292,8 @@ class Dispatcher {
       history.attempts.key_first_used = key_first_used;
       decision = history.attempts.give_up(Reason::permanent_error);
     }
-    try {
-      if (options_.on_failure) options_.on_failure(job.row.call, history.attempts, decision);
-    } catch (...) {
-      detail::report_exception(options_, "on_failure");
-    }
+    detail::notify(options_, "on_failure", options_.on_failure, job.row.call, history.attempts,
+                   decision);
     if (change) return std::move(*change);
     if (decision.action == Action::dead_letter) {
       return detail::parked(job.row, history, decision, now);
@@ -291,11 +318,13 @@ class Dispatcher {
   std::function<SteadyTime()> now_;
   std::mutex mutex_;
   detail::Scheduler logic_;
+  std::int64_t id_;
 
   // Only `step` uses these.
   std::string page_start_;
   SteadyTime next_survey_;
-  SteadyTime next_holds_;
+  SteadyTime next_brakes_;
+  SteadyTime next_paces_;
   SteadyTime next_reap_;
   SteadyTime next_prune_;
 };

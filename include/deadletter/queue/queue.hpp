@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deadletter/detail/queue/transitions.hpp>
+#include <deadletter/detail/queue/amendments.hpp>
 #include <deadletter/loop/timer.hpp>
 #include <deadletter/queue/call_record.hpp>
 #include <deadletter/queue/store.hpp>
@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstddef>
+#include <iterator>
 #include <optional>
 #include <span>
 #include <stop_token>
@@ -16,7 +17,30 @@
 
 namespace deadletter {
 
-/// Where an agent puts calls and looks for their results. The store must outlive it.
+/// Why a queued call has not started.
+struct Waiting {
+  enum class Cause : std::uint8_t {
+    turn,  ///< It is due, and waits for a worker with a free thread.
+    pace,  ///< It is due, and workers are keeping its gate key under a rate limit.
+    backoff,
+    hold,
+    pause,
+  };
+
+  Cause cause = Cause::turn;
+  /// The tool or gate key that is paced, held or paused.
+  std::string key{};
+  /// It will not start before this, whatever else happens.
+  std::optional<TimePoint> until{};
+};
+
+[[nodiscard]] constexpr std::string_view to_string(Waiting::Cause cause) noexcept {
+  constexpr std::array names{"turn", "pace", "backoff", "hold", "pause"};
+  return names[static_cast<std::size_t>(cause)];
+}
+
+/// Where an agent puts calls and looks for their results, and where a person stops them. The store
+/// must outlive it.
 class Queue {
  public:
   explicit Queue(Store& store) noexcept : store_(&store) {}
@@ -41,12 +65,81 @@ class Queue {
     const TimePoint end = detail::later(timer.now(), timeout);
     for (Milliseconds pause{1}; timer.now() < end && !stop.stop_requested();
          pause = (std::min)(pause * 2, max_poll_pause)) {
-      const std::optional<CallRecord> record = detail::find_record(*store_, task_id, false);
-      if (!record || record->state > State::running) break;
+      try {
+        const std::optional<CallRecord> record = detail::find_record(*store_, task_id, false);
+        if (!record || record->state > State::running) break;
+      } catch (const StoreError& error) {
+        if (!error.temporary()) throw;
+      }
       SteadyTimer::sleep((std::min)(pause, std::chrono::ceil<Milliseconds>(end - timer.now())),
                          stop);
     }
     return find(task_id);
+  }
+
+  /// A page of calls, without their arguments, messages and results.
+  [[nodiscard]] std::vector<CallRecord> list(State state, Filter filter = {}) const {
+    filter.limit = filter.limit.value_or(100);
+    std::vector<CallRecord> records;
+    detail::for_each_page(*store_, state, filter, [&](std::vector<CallRecord>& page) {
+      return std::ranges::move(page, std::back_inserter(records)), true;
+    });
+    return records;
+  }
+
+  [[nodiscard]] Waiting why_waiting(const CallRecord& queued) const {
+    using enum Waiting::Cause;
+    const Brakes brakes = store_->brakes();
+    const ToolCall& call = queued.call;
+    const auto names = [](const auto& list, const std::string& key) {
+      return std::ranges::any_of(list, [&](const auto& entry) { return entry.gate == key; });
+    };
+    const bool backs_off = queued.history.attempts.first_seen && queued.time > store_->now();
+    const auto until = backs_off ? std::optional{queued.time} : std::nullopt;
+    if (names(brakes.pauses, call.tool)) return {pause, call.tool, until};
+    if (names(brakes.pauses, call.gate)) return {pause, call.gate, until};
+    if (names(brakes.holds, call.gate)) return {hold, call.gate, until};
+    if (backs_off) return {backoff, "", until};
+    return names(brakes.paces, call.gate) ? Waiting{pace, call.gate} : Waiting{};
+  }
+
+  /// No worker claims a call with this tool or gate key until `resume`. Calls in hand go on.
+  /// Returns false if it was paused already.
+  bool pause(std::string_view key) const {
+    detail::require(!key.empty() && key.size() <= MAX_NAME_SIZE, "a key must have 1 to 1024 bytes");
+    return store_->set_paused(key, true);
+  }
+
+  /// Ends a pause, and the hold of an outage too. Returns false if there was neither.
+  bool resume(std::string_view key) const {
+    const Alert ended{
+        .kind = AlertKind::hold_ended, .time = store_->now(), .tool = std::string{key}};
+    const bool was_held = store_->announce({&ended, 1}) > 0;
+    return store_->set_paused(key, false) || was_held;
+  }
+
+  /// Makes a queued call a dead letter, with the reason `cancelled`.
+  Verdict cancel(std::string_view task_id) const {
+    return detail::verdict_on(
+        task_id, [&](const Filter& one, const Report& report) { cancel_all(one, false, report); });
+  }
+
+  /// The letters raise one alert between them.
+  Tally cancel_all(const Filter& filter, bool dry_run = false, const Report& report = {}) const {
+    std::optional<Alert> alert;
+    const auto plan = [&](const CallRecord& record, TimePoint now) {
+      store::Change change = detail::cancelled(record, now);
+      if (!alert) alert = change.alert;
+      if (alert->tool != record.call.tool) alert->tool = "several tools", alert->shape.clear();
+      return change;
+    };
+    const Tally tally = detail::Amender{*store_, State::queued, dry_run, report, plan}.run(filter);
+    if (dry_run || tally.changed == 0) return tally;
+    alert->kind = AlertKind::cancelled;
+    alert->count = static_cast<std::int64_t>(tally.changed);
+    if (tally.changed + tally.refused > 1) alert->task_id.clear();
+    store_->announce({&*alert, 1});
+    return tally;
   }
 
   [[nodiscard]] Stats stats() const { return store_->stats(); }

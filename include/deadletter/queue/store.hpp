@@ -1,14 +1,13 @@
 #pragma once
 
 // What a store must do. It makes no decisions about calls, but it does enforce the rules that must
-// be atomic: unique task ids, fenced writes, and the order of alerts. tests/contract/ is the same
-// contract as tests.
+// be atomic: unique task ids, fenced writes, pauses, and the order of alerts. tests/contract/ is
+// the same contract as tests.
 
-#include <deadletter/decision/time.hpp>
 #include <deadletter/queue/alert.hpp>
+#include <deadletter/queue/stats.hpp>
 #include <deadletter/queue/tool_call.hpp>
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -22,22 +21,6 @@
 
 namespace deadletter {
 
-enum class State : std::uint8_t {
-  queued,
-  running,
-  done,
-  dead,
-  discarded,  ///< A letter that was discarded, and is remembered because it may have taken effect.
-};
-
-[[nodiscard]] constexpr std::string_view to_string(State state) noexcept {
-  constexpr std::array names{"queued", "running", "done", "dead", "discarded"};
-  return names[static_cast<std::size_t>(state)];
-}
-
-template <>
-inline constexpr bool detail::is_printable<State> = true;
-
 class StoreError : public std::runtime_error {
  public:
   StoreError(const std::string& what, bool temporary)
@@ -50,12 +33,13 @@ class StoreError : public std::runtime_error {
   bool temporary_;
 };
 
-/// A task id is already in use for another tool or other arguments.
+/// A task id is already in use for another tool, other arguments or another `repeat`.
 class TaskConflict : public std::invalid_argument {
  public:
   TaskConflict(std::size_t index, const std::string& task_id)
-      : invalid_argument("task_id " + task_id +
-                         " already names a call with another tool or other arguments"),
+      : invalid_argument(
+            "task_id " + task_id +
+            " already names a call with another tool, other arguments or another repeat"),
         index_(index) {}
 
   /// The call's position among those given.
@@ -63,36 +47,6 @@ class TaskConflict : public std::invalid_argument {
 
  private:
   std::size_t index_;
-};
-
-struct Hold {
-  std::string gate;
-  TimePoint since;
-};
-
-struct Stats {
-  TimePoint now{};
-  std::int64_t queued = 0;
-  std::int64_t running = 0;
-  std::int64_t done = 0;
-  std::int64_t dead = 0;
-  /// Alerts not yet delivered.
-  std::int64_t alerts = 0;
-  std::optional<TimePoint> oldest_queued{};
-  std::optional<TimePoint> oldest_letter{};
-  std::vector<Hold> holds{};
-};
-
-/// How often one fault has been dead-lettered. Replays and discards do not lower it.
-struct ShapeCount {
-  std::string shape;
-  std::string tool;
-  ErrorClass error_class;
-  /// The latest example.
-  std::string error;
-  std::int64_t count;
-  TimePoint first_time;
-  TimePoint last_time;
 };
 
 namespace store {
@@ -161,11 +115,21 @@ struct Change {
   /// Also sets `queued_at` to `due`.
   bool afresh = false;
   bool drop_deadline = false;
-  /// With a `key`, `arguments` replace the stored ones.
+  /// If empty, the stored key stays.
   std::string key{};
-  std::string arguments{};
-  /// Stored with the change, and counted under its shape.
+  std::optional<std::string> arguments{};
+  /// Counted under its shape, and stored with the change unless it is `quiet`.
   std::optional<Alert> alert{};
+  bool quiet = false;
+  /// Deletes the row, which frees its task id.
+  bool erase = false;
+};
+
+/// Alerts wait in three lanes, so that none can block another.
+enum class AlertLane : std::uint8_t {
+  urgent,  ///< All but dead letters'. They keep their order.
+  letters,
+  refused,  ///< Dead letters' that were refused for good.
 };
 
 /// Selects rows, in order of id unless `due_by` is given. An empty field selects all.
@@ -194,6 +158,7 @@ struct Survey {
   /// The front of each line, in order of line.
   std::vector<Head> heads{};
   std::optional<TimePoint> first_lease_end{};
+  /// Other than those that were refused for good.
   bool has_alerts = false;
 };
 
@@ -209,31 +174,42 @@ class Store {
   virtual ~Store() = default;
 
   /// Adds the rows whose task ids are new, and returns how many. If an id is known under another
-  /// digest, it adds none and throws TaskConflict.
+  /// digest or `repeat`, it adds none and throws TaskConflict.
   virtual std::size_t insert(std::span<const store::NewRow> rows) = 0;
   /// Leases queued rows, and returns them with their arguments but not their messages. It stops
-  /// early once it has 16 MiB of arguments.
+  /// early once it has 16 MiB of arguments. A row whose tool or gate key is paused is moved to its
+  /// `aside_line` instead. A pick of such a line moves its rows back, if their pause is over.
   virtual std::vector<store::Row> claim(std::span<const store::Pick> picks, Milliseconds lease) = 0;
-  // These three return, for each row, whether the fence let it through.
+  // These two return, for each row, whether the fence let it through.
   virtual std::vector<bool> renew(std::span<const store::Ref> rows, Milliseconds lease) = 0;
   virtual std::vector<bool> write(std::span<const store::Change> changes) = 0;
-  virtual std::vector<bool> erase(std::span<const store::Ref> rows) = 0;
 
-  /// Leases alerts that nobody else is delivering: those of dead letters, or the `urgent` others.
-  /// Urgent alerts go out in order, so none is given while an earlier one is leased.
-  virtual std::vector<Alert> claim_alerts(bool urgent, std::size_t limit, Milliseconds lease) = 0;
-  /// Deletes the first `delivered` alerts, and returns the rest. A letter's goes to the back.
-  virtual void settle_alerts(std::span<const Alert> alerts, std::size_t delivered) = 0;
-  /// Stores urgent alerts. The start or end of a hold is recorded too, and dropped if it is not
-  /// news.
-  virtual void announce(std::span<const Alert> alerts) = 0;
-  virtual std::vector<Hold> holds() = 0;
+  /// Leases alerts that nobody else is delivering. No urgent one is given while an earlier one is
+  /// leased.
+  virtual std::vector<Alert> claim_alerts(store::AlertLane lane, std::size_t limit,
+                                          Milliseconds lease) = 0;
+  /// Ends their leases. `receipts` are for the first of them, and the rest keep their places. One
+  /// that was taken is deleted, as is an urgent one that was refused for good. Any other letter's
+  /// goes to the back of its lane.
+  virtual void settle_alerts(std::span<const Alert> alerts, std::span<const Receipt> receipts) = 0;
+  /// Stores urgent alerts, and returns how many. The start or end of a hold is recorded too, and
+  /// dropped if it is not news.
+  virtual std::size_t announce(std::span<const Alert> alerts) = 0;
+
+  /// Returns whether that is a change.
+  virtual bool set_paused(std::string_view key, bool paused) = 0;
+  /// Each pace counts for `lifetime`, or until the same worker reports again.
+  virtual void report_paces(std::int64_t worker, std::span<const Pace> paces,
+                            Milliseconds lifetime) = 0;
+  virtual Brakes brakes() = 0;
 
   virtual TimePoint now() = 0;
   virtual std::vector<store::Row> read(const store::Query& query) = 0;
   /// Its heads are those of the first `lines` lines that sort after `after`.
   virtual store::Survey survey(std::string_view after, std::size_t lines) = 0;
   virtual Stats stats() = 0;
+  /// It reads every call that is not done, so it is slower than `stats`.
+  virtual std::vector<ToolCount> tools() = 0;
   /// The commonest first.
   virtual std::vector<ShapeCount> shapes() = 0;
 

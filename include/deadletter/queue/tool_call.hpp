@@ -6,6 +6,7 @@
 #include <deadletter/detail/require.hpp>
 #include <deadletter/loop/attempts.hpp>
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -33,9 +34,18 @@ struct ToolCall {
   std::optional<TimePoint> deadline{};
   /// Calls with the same gate key share an outage gate. If empty, it is the tool's name.
   std::string gate{};
+  /// A W3C Trace Context header, which the handler is given to pass on.
+  std::string traceparent{};
 };
 
 namespace detail {
+
+constexpr bool is_traceparent(std::string_view text) noexcept {
+  constexpr std::string_view form = "xx-xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx-xxxxxxxxxxxxxxxx-xx";
+  return std::ranges::equal(text, form, [](char c, char wanted) {
+    return wanted == '-' ? c == '-' : is_digit(c) || (c >= 'a' && c <= 'f');
+  });
+}
 
 inline void validate_arguments(std::string_view arguments) {
   require(arguments.size() <= MAX_PAYLOAD_SIZE, "arguments must be at most 64 MiB");
@@ -56,6 +66,8 @@ inline void validate(const ToolCall& call) {
   require(call.idempotency_key.size() <= MAX_KEY_SIZE,
           "idempotency_key must have at most 255 bytes");
   require(call.key_lifetime.count() > 0, "key_lifetime must be positive");
+  require(call.traceparent.empty() || detail::is_traceparent(call.traceparent),
+          "traceparent must be four groups of 2, 32, 16 and 2 hex digits, in lower case");
 }
 
 namespace detail {

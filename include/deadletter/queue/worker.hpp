@@ -4,6 +4,7 @@
 #include <deadletter/queue/dispatcher.hpp>
 #include <deadletter/queue/inbox.hpp>
 
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <cstddef>
@@ -59,7 +60,7 @@ class Worker {
   void run(const std::stop_token& stop) { run(stop, false); }
 
   /// Also returns once nothing is queued or running, and no alert waits for `on_alert`. A call that
-  /// is backing off or held is still queued.
+  /// is backing off, held or paused is still queued.
   void run_until_idle(const std::stop_token& stop = {}) { run(stop, true); }
 
  private:
@@ -70,6 +71,7 @@ class Worker {
     const WorkerOptions& options = dispatcher_->options();
     detail::Bell news;
     detail::Bell work;
+    std::atomic<SteadyTime> next_refused{};
     const std::stop_callback ring_on_stop{stop, [&] { news.ring(); }};
     std::vector<std::jthread> threads;
     const auto repeat = [&](const char* what, auto chore) {
@@ -90,7 +92,7 @@ class Worker {
     });
     if (options.on_alert) {
       repeat("delivering alerts",
-             [&](const std::stop_token& done) { return deliver_alerts(done); });
+             [&](const std::stop_token& done) { return deliver_alerts(done, next_refused); });
     }
     if (options.health_check && options.gate) {
       repeat("health_check", [&](const std::stop_token&) {
@@ -104,7 +106,9 @@ class Worker {
     while (true) {
       const bool stopping = stop.stop_requested();
       const Dispatcher::Round round = dispatcher_->step(stopping);
-      if (round.idle && (stopping || (until_idle && is_finished()))) return;
+      if (round.idle &&
+          (stopping || (until_idle && is_finished(next_refused.load() != SteadyTime{}))))
+        return;
       work.ring(detail::lesser(round.ready, static_cast<std::size_t>(options.threads)));
       news.wait(detail::lesser(round.next, std::chrono::steady_clock::now() + poll_interval));
     }
@@ -129,24 +133,29 @@ class Worker {
     return detail::error_of({std::current_exception()});
   }
 
-  /// Returns how long to pause.
-  [[nodiscard]] Milliseconds deliver_alerts(const std::stop_token& stop) const {
+  /// Returns how long to pause. Alerts that were refused for good are offered again when the worker
+  /// starts, and then at `next_refused`, in case the receiver has been mended.
+  [[nodiscard]] Milliseconds deliver_alerts(const std::stop_token& stop,
+                                            std::atomic<SteadyTime>& next_refused) const {
     const WorkerOptions& options = dispatcher_->options();
-    bool refused = false;
-    Inbox{*store_}.deliver_alerts(
-        [&](const Alert& alert) {
-          const bool taken = !stop.stop_requested() && options.on_alert(alert);
-          refused = refused || !taken;
-          return taken;
-        },
-        options.lease);
-    return refused ? std::chrono::seconds{1} : poll_interval;
+    bool waits = false;
+    const auto sink = [&](const Alert& alert) {
+      const Receipt receipt = stop.stop_requested() ? false : options.on_alert(alert);
+      waits = waits || !(receipt.taken || receipt.refused_for_good);
+      return receipt;
+    };
+    const SteadyTime now = std::chrono::steady_clock::now();
+    const bool with_refused = now >= next_refused.load();
+    detail::Courier{*store_, sink, options.lease}.deliver(with_refused);
+    if (with_refused) next_refused = now + std::chrono::minutes{5};
+    return waits ? std::chrono::seconds{1} : poll_interval;
   }
 
   /// A hold must not outlive its calls, and its end is an alert too.
-  [[nodiscard]] bool is_finished() const try {
+  [[nodiscard]] bool is_finished(bool offered_refused) const try {
     dispatcher_->end_holds();
-    return !dispatcher_->options().on_alert || !store_->survey("", 1).has_alerts;
+    return !dispatcher_->options().on_alert ||
+           (offered_refused && !store_->survey("", 1).has_alerts);
   } catch (const StoreError& error) {
     if (!error.temporary()) throw;
     return false;

@@ -29,6 +29,8 @@ struct Delivery {
   /// True once the call is another worker's, or the handler is past its time limit. A long handler
   /// should check it, and stop.
   std::function<bool()> lease_lost;
+  /// Empty unless the call was given one.
+  const std::string& traceparent;
   /// Where `report_headers` puts them.
   Headers* reported = nullptr;
   /// Names this attempt to `Dispatcher::finish`.
@@ -60,7 +62,7 @@ struct WorkerOptions {
   /// Asks for new arguments, once, after an `invalid_request`. It may decline.
   std::function<std::optional<std::string>(const ToolCall&, std::string_view error)> repair{};
   /// Delivers an alert, on a thread of its own, and returns whether it did.
-  std::function<bool(const Alert&)> on_alert{};
+  AlertSink on_alert{};
   /// Is told of trouble that the worker is riding out, such as a locked or unreachable store.
   std::function<void(std::string_view)> on_trouble{};
   /// Is told of each failed attempt and what follows it, on the handler's thread.
@@ -72,6 +74,9 @@ struct WorkerOptions {
   std::map<std::string, GateOptions, std::less<>> gates{};
   /// Says whether a held gate key's tool is up, on a thread of its own, so that no call need probe.
   std::function<bool(std::string_view gate_key)> health_check{};
+  /// Is told of each letter, hold and stall that this worker records, for a log. The alert has no
+  /// `id` or `count` yet.
+  std::function<void(const Alert&)> on_event{};
 };
 
 namespace detail {
@@ -100,6 +105,16 @@ inline std::string report_exception(const WorkerOptions& options, std::string_vi
       fmt::format("{}: {}", source, to_string(Thrown{std::current_exception()})), 512);
   report(options, trouble);
   return trouble;
+}
+
+/// Calls one of the options' listeners, if it is set. Its exception must not stop the worker.
+template <class... Arguments>
+void notify(const WorkerOptions& options, std::string_view name,
+            const std::function<void(const Arguments&...)>& listener,
+            const Arguments&... arguments) try {
+  if (listener) listener(arguments...);
+} catch (...) {
+  report_exception(options, name);
 }
 
 }  // namespace detail

@@ -146,6 +146,11 @@ class Gate {
     if (was_open) wanted_ = now_;
   }
 
+  [[nodiscard]] std::optional<double> pace(TimePoint time) {
+    const std::lock_guard lock{mutex_};
+    return pacer_.pace(advance(time));
+  }
+
   /// Whether it has nothing to remember.
   [[nodiscard]] bool is_at_rest(TimePoint time) {
     const std::lock_guard lock{mutex_};

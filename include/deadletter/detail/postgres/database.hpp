@@ -21,20 +21,18 @@
 
 namespace deadletter::detail::postgres {
 
-/// Our own connection: it makes the schema, reconnects, and listens.
+/// Our own connection: it makes or upgrades the schema, reconnects, and listens.
 class Database final : public Session {
  public:
   Database(std::string url, PostgresOptions options)
       : url_(std::move(url)), timeout_(options.reply_timeout) {
     check_url(url_);
     link_ = open("any");
-    if (!has_schema()) {
-      if (!options.create) {
-        throw StoreError{"PostgreSQL: this database has no deadletter schema", false};
-      }
-      create_schema();
+    const std::int64_t found = stored_version();
+    if (found == 0 && !options.create) {
+      throw StoreError{"PostgreSQL: this database has no deadletter schema", false};
     }
-    sql::check_version(scalar("SELECT version FROM schema_version"), "PostgreSQL");
+    if (found < sql::schema_version) make_current();
   }
 
   void begin() override {
@@ -68,6 +66,17 @@ class Database final : public Session {
  private:
   static constexpr Milliseconds count_timeout = std::chrono::minutes{10};
   static constexpr Milliseconds check_interval = std::chrono::seconds{2};
+
+  static constexpr const char* rest_of_version_1 = R"(
+CREATE FUNCTION now_ms() RETURNS bigint LANGUAGE sql STABLE
+  AS 'SELECT floor(date_part(''epoch'', statement_timestamp()) * 1000)::bigint';
+ALTER TABLE states SET (autovacuum_vacuum_scale_factor = 0.02);
+CREATE TABLE schema_version AS SELECT 1::bigint AS version)";
+
+  // The function is immutable, so the planner calls it even when there are no rows.
+  static constexpr std::string_view stop_old_workers = R"(
+CREATE FUNCTION upgraded() RETURNS boolean LANGUAGE plpgsql IMMUTABLE AS $$ BEGIN RAISE '{}'; END $$;
+CREATE VIEW alerts AS SELECT * FROM outbox WHERE upgraded() WITH CHECK OPTION)";
 
   // Release 0.1.0 could leave a queued state with no call. Nothing claims one, so it comes to the
   // front of its line, and only the start of a line with one at its front is searched.
@@ -141,31 +150,36 @@ SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('sync
     return await_reply(link, sent, counts ? (std::max)(timeout_, count_timeout) : timeout_);
   }
 
-  bool has_schema() {
-    return scalar(
-               "SELECT 1 FROM pg_tables WHERE schemaname = 'deadletter' AND tablename = "
-               "'schema_version'") > 0;
+  /// Zero if there is no schema. Throws if it is newer than ours.
+  std::int64_t stored_version() {
+    if (scalar("SELECT 1 FROM pg_tables WHERE schemaname = 'deadletter' AND tablename = "
+               "'schema_version'") == 0) {
+      return 0;
+    }
+    const std::int64_t version = scalar("SELECT version FROM schema_version");
+    sql::check_version(version, "PostgreSQL");
+    return version;
   }
 
-  void create_schema() {
+  void make_current() try {
+    constexpr std::string_view key = "bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY";
+    constexpr sql::ColumnTypes types{key, key, "bigint", "bytea"};
     sql::Transaction transaction{*this};
     run(connection(), "SELECT pg_advisory_xact_lock(hashtext('deadletter schema'))");
-    if (!has_schema()) {
-      // IF NOT EXISTS would need the right to create schemas even where an administrator has made
-      // ours.
-      if (scalar("SELECT 1 FROM pg_namespace WHERE nspname = 'deadletter'") == 0) {
-        run(connection(), "CREATE SCHEMA deadletter");
-      }
-      constexpr std::string_view key = "bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY";
-      run(connection(), sql::schema({key, key, "bigint", "bytea"}));
-      run(connection(), fmt::format(R"(
-CREATE FUNCTION now_ms() RETURNS bigint LANGUAGE sql STABLE
-  AS 'SELECT floor(date_part(''epoch'', statement_timestamp()) * 1000)::bigint';
-ALTER TABLE states SET (autovacuum_vacuum_scale_factor = 0.02);
-CREATE TABLE schema_version AS SELECT {}::bigint AS version)",
-                                    sql::schema_version));
+    const std::int64_t version = stored_version();  // another process may have come first
+    // IF NOT EXISTS would need the right to create schemas even where an administrator has made
+    // ours.
+    if (scalar("SELECT 1 FROM pg_namespace WHERE nspname = 'deadletter'") == 0) {
+      run(connection(), "CREATE SCHEMA deadletter");
     }
+    if (version == 0) run(connection(), sql::version_1(types) + rest_of_version_1);
+    if (version < 2) {
+      run(connection(), sql::upgrade_to_2(types) + "UPDATE schema_version SET version = 2");
+    }
+    if (version == 1) run(connection(), fmt::format(stop_old_workers, sql::news_for_old_workers));
     transaction.commit();
+  } catch (const StoreError& error) {
+    sql::fail_upgrade(error);
   }
 
   void listen(const std::stop_token& stop, const std::function<void()>& wake) const {

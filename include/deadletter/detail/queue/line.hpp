@@ -5,6 +5,8 @@
 
 #include <deadletter/detail/gate/hold.hpp>
 
+#include <fmt/format.h>
+
 #include <array>
 #include <cstddef>
 #include <string>
@@ -42,6 +44,23 @@ constexpr std::size_t lane_index(std::string_view line) noexcept {
   std::size_t index = 0;
   while (index + 1 < lanes.size() && lanes[index].letter != line[0]) ++index;
   return index;
+}
+
+/// Where the calls of a line wait while `key` is paused, so that others in that line can go.
+inline std::string aside_line(std::string_view key, std::string_view line) {
+  return fmt::format("P{:04}{}{}", key.size(), key, line);
+}
+
+struct LineParts {
+  /// Empty unless the line is set aside.
+  std::string_view paused_key;
+  std::string_view home;
+};
+
+inline LineParts parts_of(std::string_view line) {
+  if (!line.starts_with('P')) return {{}, line};
+  const std::size_t size = std::stoul(std::string{line.substr(1, 4)});
+  return {line.substr(5, size), line.substr(5 + size)};
 }
 
 constexpr std::string_view gate_of(std::string_view line) noexcept { return line.substr(1); }

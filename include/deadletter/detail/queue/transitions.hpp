@@ -7,7 +7,6 @@
 #include <deadletter/detail/queue/line.hpp>
 #include <deadletter/detail/queue/shape.hpp>
 #include <deadletter/loop/call.hpp>
-#include <deadletter/queue/call_record.hpp>
 #include <deadletter/queue/history.hpp>
 #include <deadletter/queue/idempotency_key.hpp>
 #include <deadletter/queue/store.hpp>
@@ -44,13 +43,13 @@ inline std::vector<store::NewRow> new_rows(std::span<const ToolCall> calls) {
   return rows;
 }
 
-/// Notes in the history why the call died, and returns its alert.
+/// Notes in the history why the call died, and returns its alert. `error` is the last by default.
 inline Alert condemn(const ToolCall& call, History& history, const Decision& decision,
-                     TimePoint now) {
+                     TimePoint now, std::string error = {}) {
   history.reason = decision.reason;
   history.error_class = decision.error_class;
-  std::string error{history.last_error().empty() ? to_string(decision.reason)
-                                                 : history.last_error()};
+  if (error.empty()) error = history.last_error();
+  if (error.empty()) error = to_string(decision.reason);
   std::string shape = shape_of(call.tool, decision.error_class, error);
   return {.time = now,
           .tool = call.tool,
@@ -158,14 +157,6 @@ inline store::Change lapsed(const store::Row& row, bool still_running, TimePoint
   return change;
 }
 
-/// Its task id stays taken, so that the same call cannot be enqueued and take effect again.
-inline store::Change discarded(const CallRecord& letter, TimePoint now) {
-  return {.ref = letter.ref,
-          .state = State::discarded,
-          .line = line_name(lanes[0].letter, letter.call.gate),
-          .due = now};
-}
-
 /// The key for `arguments`, or nothing if they are the call's own in another spelling.
 inline std::string key_if_changed(const ToolCall& call, std::string_view arguments) {
   validate_arguments(arguments);
@@ -183,29 +174,6 @@ inline std::optional<store::Change> repaired(const store::Row& row, History& his
   change.key = std::move(key);
   change.arguments = std::move(arguments);
   return change;
-}
-
-/// Queued again with its history, and with attempts and age afresh. `key` is empty if the arguments
-/// stay. `forced` means that a person has settled the doubt about earlier attempts.
-inline store::Change replayed(const CallRecord& letter, std::string key, std::string arguments,
-                              bool forced, TimePoint now) {
-  History history = letter.history;
-  Attempts& attempts = history.attempts;
-  attempts = {.key_first_used = key.empty() && !forced ? attempts.key_first_used : std::nullopt,
-              .outcome_unknown = attempts.outcome_unknown && !forced,
-              .errors = std::move(attempts.errors)};
-  // One that has killed workers must not take its neighbours with it again.
-  const char lane = history.crashes > 0 ? suspect_lane : lane_for(letter.call, attempts, now);
-  history.crashes = 0;
-  ++history.replays;
-  if (!key.empty()) history.retire_arguments(letter.call.arguments);
-  return {.ref = letter.ref,
-          .line = line_name(lane, letter.call.gate),
-          .due = now,
-          .history = encode(history),
-          .afresh = true,
-          .key = std::move(key),
-          .arguments = std::move(arguments)};
 }
 
 }  // namespace detail

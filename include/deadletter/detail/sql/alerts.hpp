@@ -1,11 +1,8 @@
 #pragma once
 
-// The SQL for alerts, shapes and holds. Each function runs inside its caller's transaction.
-//
-// An alert's `due` is the end of its lease. An urgent alert's is negated, which keeps those apart,
-// and puts any that are leased at their front.
+// The SQL for alerts and shapes. Each function runs inside its caller's transaction.
 
-#include <deadletter/detail/sql/connection.hpp>
+#include <deadletter/detail/sql/brakes.hpp>
 #include <deadletter/queue/history.hpp>
 #include <deadletter/queue/store.hpp>
 
@@ -23,24 +20,30 @@ namespace deadletter::detail::sql {
 inline void add_alert_row(Batch& rows, const Alert& alert, std::int64_t count) {
   rows.add({alert.kind, to_stored(alert.time), alert.tool, alert.error_class.name(), alert.error,
             alert.task_id, alert.reason, alert.shape, count,
-            alert.kind == AlertKind::dead_letter ? 0 : -1});
+            alert.kind == AlertKind::dead_letter ? store::AlertLane::letters
+                                                 : store::AlertLane::urgent});
 }
 
 inline void insert_alerts(Connection& db, const Batch& rows) {
   db.change(
-      "INSERT INTO alerts (kind, time, tool, class, error, task_id, reason, shape, count, due) "
+      "INSERT INTO outbox (kind, time, tool, class, error, task_id, reason, shape, count, lane) "
       "SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10 {FROM rows}",
       rows);
 }
 
+struct Death {
+  const Alert* alert;
+  bool quiet = false;
+};
+
 /// Counts each dead letter under its shape, and stores its alert with that count.
-inline void record_deaths(Connection& db, std::span<const Alert* const> alerts) {
+inline void record_deaths(Connection& db, std::span<const Death> deaths) {
   struct Tally {
     const Alert* latest = nullptr;
     std::int64_t count = 0;
   };
   std::map<std::string_view, Tally> tallies;  // in order, so that two writers cannot deadlock
-  for (const Alert* alert : alerts) {
+  for (const auto& [alert, quiet] : deaths) {
     tallies[alert->shape] = {alert, tallies[alert->shape].count + 1};
   }
   for (auto& [shape, tally] : tallies) {
@@ -53,62 +56,68 @@ inline void record_deaths(Connection& db, std::span<const Alert* const> alerts) 
     tally.count = total - tally.count;
   }
   Batch rows;
-  for (const Alert* alert : alerts) add_alert_row(rows, *alert, ++tallies[alert->shape].count);
+  for (const auto& [alert, quiet] : deaths) {
+    const std::int64_t count = ++tallies[alert->shape].count;
+    if (!quiet) add_alert_row(rows, *alert, count);
+  }
   insert_alerts(db, rows);
 }
 
-inline std::vector<Alert> claim_alerts(Connection& db, bool urgent, std::size_t limit,
+inline std::vector<Alert> claim_alerts(Connection& db, store::AlertLane lane, std::size_t limit,
                                        Milliseconds lease) {
+  const bool in_order = lane == store::AlertLane::urgent;
   std::vector<Alert> alerts;
   Batch leased;
-  bool is_free = true;
-  db.select(
-      fmt::format(
-          "SELECT due, now_ms(), id, kind, time, tool, class, error, task_id, reason, shape, count "
-          "FROM alerts AS s WHERE {} ORDER BY due, id LIMIT $1 {}",
-          urgent ? "due < 0" : "due >= 0 AND due <= now_ms()", urgent ? "" : "{lock}"),
-      {limit}, [&](Fields& row) {
-        const auto [due, now] = std::array{row.number(), row.number()};
-        is_free = is_free && -due <= now;
-        if (!is_free) return;
-        alerts.push_back({row.number(), static_cast<AlertKind>(row.number()),
-                          from_stored(row.number()), row.bytes(), ErrorClass{row.bytes()},
-                          row.bytes(), row.bytes(), static_cast<Reason>(row.number()), row.bytes(),
-                          row.number()});
-        leased.add({alerts.back().id, due, (now + lease.count()) * (urgent ? -1 : 1)});
-      });
-  const std::vector<bool> won =
-      db.match("UPDATE alerts SET due = $3 {FROM rows} WHERE id = $1 AND due = $2", leased);
-  alerts.resize(static_cast<std::size_t>(std::find(won.begin(), won.end(), false) - won.begin()));
+  db.select(fmt::format("SELECT id, kind, time, tool, class, error, task_id, reason, shape, count "
+                        "FROM outbox AS s WHERE lane = $1 {} ORDER BY due, id LIMIT $2 {}",
+                        in_order ? "" : "AND lease_end <= now_ms()", in_order ? "" : "{lock}"),
+            {lane, limit}, [&](Fields& row) {
+              alerts.push_back({row.number(), static_cast<AlertKind>(row.number()),
+                                from_stored(row.number()), row.bytes(), ErrorClass{row.bytes()},
+                                row.bytes(), row.bytes(), static_cast<Reason>(row.number()),
+                                row.bytes(), row.number()});
+              leased.add({alerts.back().id, lease.count()});
+            });
+  constexpr std::string_view take =
+      "UPDATE outbox SET lease_end = now_ms() + $2 {FROM rows} WHERE id = $1 AND lease_end <= "
+      "now_ms()";
+  // Whoever has the first has the lane, so the rest are not touched unless it is won.
+  if (alerts.empty() || db.change(take, {{alerts[0].id, lease.count()}, 2}) == 0) return {};
+  db.change(take, leased);
   return alerts;
 }
 
-inline void settle_alerts(Connection& db, std::span<const Alert> alerts, std::size_t delivered) {
+inline void settle_alerts(Connection& db, std::span<const Alert> alerts,
+                          std::span<const Receipt> receipts) {
   Batch gone;
-  Batch returned;
+  Batch kept;
   for (std::size_t i = 0; i < alerts.size(); ++i) {
-    // A letter's alert that was refused goes behind the others, so that it cannot block them.
-    i < delivered ? gone.add({alerts[i].id}) : returned.add({alerts[i].id, i > delivered ? 1 : 0});
+    const bool is_letter = alerts[i].kind == AlertKind::dead_letter;
+    const Receipt receipt = i < receipts.size() ? receipts[i] : false;
+    if (receipt.taken || (receipt.refused_for_good && !is_letter)) {
+      gone.add({alerts[i].id});
+    } else {
+      kept.add({alerts[i].id, is_letter && i < receipts.size(), receipt.refused_for_good});
+    }
   }
-  db.change("DELETE FROM alerts {USING rows} WHERE id = $1", gone);
+  db.change("DELETE FROM outbox {USING rows} WHERE id = $1", gone);
   db.change(
-      "UPDATE alerts SET due = CASE WHEN due < 0 THEN -1 ELSE now_ms() - $2 END {FROM rows} WHERE "
-      "id = $1",
-      returned);
+      "UPDATE outbox SET lease_end = 0, due = CASE WHEN $2 = 1 THEN now_ms() ELSE due END, "
+      "lane = CASE WHEN $3 = 1 THEN 2 ELSE lane END {FROM rows} WHERE id = $1",
+      kept);
 }
 
-inline void announce(Connection& db, std::span<const Alert> alerts) {
+inline std::size_t announce(Connection& db, std::span<const Alert> alerts) {
   Batch rows;
   for (const Alert& alert : alerts) {
-    const std::string_view record =
-        alert.kind == AlertKind::hold_started
-            ? "INSERT INTO holds VALUES ($1, now_ms()) ON CONFLICT DO NOTHING RETURNING 1"
-            : "DELETE FROM holds WHERE gate = $1 RETURNING 1";
-    if (alert.kind == AlertKind::stalled || db.scalar(record, {alert.tool}) != 0) {
-      add_alert_row(rows, alert, 0);
+    const bool starts = alert.kind == AlertKind::hold_started;
+    const bool is_hold = starts || alert.kind == AlertKind::hold_ended;
+    if (!is_hold || set_listed(db, "holds", alert.tool, starts)) {
+      add_alert_row(rows, alert, alert.count);
     }
   }
   insert_alerts(db, rows);
+  return rows.size();
 }
 
 }  // namespace deadletter::detail::sql

@@ -2,7 +2,8 @@
 
 // The SQL that only reads.
 
-#include <deadletter/detail/sql/connection.hpp>
+#include <deadletter/detail/queue/line.hpp>
+#include <deadletter/detail/sql/brakes.hpp>
 #include <deadletter/queue/history.hpp>
 #include <deadletter/queue/store.hpp>
 
@@ -23,7 +24,8 @@ inline std::optional<TimePoint> time_if_any(std::int64_t stored) {
 }
 
 inline constexpr std::string_view row_columns =
-    "s.id, version, task_id, tool, repeat, idempotency_key, key_lifetime, deadline, state, line, "
+    "s.id, version, task_id, tool, repeat, idempotency_key, key_lifetime, deadline, traceparent, "
+    "state, line, "
     "due, queued_at, claimed_at, history, shape";
 
 /// Reads row_columns.
@@ -35,9 +37,10 @@ inline store::Row read_row(Fields& row) {
                             .repeat = static_cast<Repeat>(row.number()),
                             .idempotency_key = row.bytes(),
                             .key_lifetime = Milliseconds{row.number()},
-                            .deadline = time_if_any(row.number())},
+                            .deadline = time_if_any(row.number()),
+                            .traceparent = row.bytes()},
                    .state = static_cast<State>(row.number()),
-                   .line = row.bytes(),
+                   .line = std::string{parts_of(row.bytes()).home},
                    .due = from_stored(row.number()),
                    .queued_at = from_stored(row.number()),
                    .claimed_at = from_stored(row.number()),
@@ -78,6 +81,10 @@ inline std::vector<store::Row> read(Connection& db, const store::Query& query) {
   std::string_view order = query.task_id.empty() ? "s.id" : "task_id";
   if (query.due_by && query.state == State::done) order = "due";
   if (query.lease_lapsed) order = "lease_end";
+  // The index of queued or done rows would have to be sorted for each page, so it is hidden.
+  if (order == "s.id" && (query.state == State::queued || query.state == State::done)) {
+    where.insert(0, "0 + ");
+  }
 
   std::vector<store::Row> rows;
   db.query(fmt::format("SELECT {}{} FROM states AS s JOIN calls AS c ON c.id = s.id WHERE {} ORDER "
@@ -105,7 +112,7 @@ WITH RECURSIVE heads (n, id) AS (
   FROM heads CROSS JOIN states AS s WHERE s.id = heads.id AND n < $2)
 SELECT 0, due, line FROM heads CROSS JOIN states AS s WHERE s.id = heads.id
 UNION ALL SELECT 2, (SELECT lease_end FROM states WHERE state = 1 ORDER BY lease_end LIMIT 1), NULL
-UNION ALL SELECT 3, (SELECT id FROM alerts ORDER BY id DESC LIMIT 1), NULL
+UNION ALL SELECT 3, (SELECT id FROM outbox WHERE lane < 2 ORDER BY lane, due, id LIMIT 1), NULL
 UNION ALL SELECT 4, now_ms(), NULL)";
   store::Survey found;
   db.select(statement, {after, lines}, [&](Fields& row) {
@@ -122,23 +129,17 @@ UNION ALL SELECT 4, now_ms(), NULL)";
   return found;
 }
 
-inline std::vector<Hold> holds(Connection& db) {
-  std::vector<Hold> found;
-  db.select("SELECT gate, since FROM holds ORDER BY gate", {},
-            [&](Fields& row) { found.push_back({row.bytes(), from_stored(row.number())}); });
-  return found;
-}
-
 inline Stats stats(Connection& db) {
   constexpr std::string_view statement = R"(
 SELECT now_ms(), waiting.n, (SELECT count(*) FROM states WHERE state = 1),
-  (SELECT count(*) FROM states WHERE state = 2), letters.n, (SELECT count(*) FROM alerts),
+  (SELECT count(*) FROM states WHERE state = 2), letters.n, (SELECT count(*) FROM outbox),
   waiting.oldest, letters.oldest
 FROM (SELECT count(*) AS n, min(queued_at) AS oldest FROM states WHERE state = 0) AS waiting,
   (SELECT count(*) AS n, min(due) AS oldest FROM states WHERE state = 3 AND length(shape) > 0) AS letters)";
   Stats found;
   db.select(statement, {}, [&](Fields& row) {
-    found = {from_stored(row.number()),
+    found = {{},
+             from_stored(row.number()),
              row.number(),
              row.number(),
              row.number(),
@@ -147,7 +148,20 @@ FROM (SELECT count(*) AS n, min(queued_at) AS oldest FROM states WHERE state = 0
              time_if_any(row.number()),
              time_if_any(row.number())};
   });
-  found.holds = holds(db);
+  static_cast<Brakes&>(found) = brakes(db);
+  return found;
+}
+
+inline std::vector<ToolCount> tools(Connection& db) {
+  std::vector<ToolCount> found;
+  for (const State state : {State::queued, State::running, State::dead}) {
+    db.select(fmt::format("SELECT tool, count(*), min({}) FROM states AS s CROSS JOIN calls AS c "
+                          "WHERE c.id = s.id AND {} GROUP BY tool",
+                          state == State::dead ? "due" : "queued_at", is_in(state)),
+              {}, [&](Fields& row) {
+                found.push_back({row.bytes(), state, row.number(), from_stored(row.number())});
+              });
+  }
   return found;
 }
 

@@ -2,6 +2,7 @@
 
 #include <deadletter/detail/sql/alerts.hpp>
 #include <deadletter/detail/sql/connection.hpp>
+#include <deadletter/detail/sql/leases.hpp>
 #include <deadletter/detail/sql/reads.hpp>
 #include <deadletter/detail/sql/writes.hpp>
 #include <deadletter/queue/store.hpp>
@@ -38,50 +39,53 @@ class SqlStore : public Store {
         !changes.empty(), [&] { return sql::write(db_, changes); },
         std::ranges::any_of(changes, &store::Change::afresh));
   }
-  std::vector<bool> erase(std::span<const store::Ref> rows) final {
-    return transact(!rows.empty(), [&] { return sql::erase(db_, rows); });
+  std::vector<Alert> claim_alerts(store::AlertLane lane, std::size_t limit,
+                                  Milliseconds lease) final {
+    return transact(true, [&] { return sql::claim_alerts(db_, lane, limit, lease); });
   }
 
-  std::vector<Alert> claim_alerts(bool urgent, std::size_t limit, Milliseconds lease) final {
-    return transact(true, [&] { return sql::claim_alerts(db_, urgent, limit, lease); });
+  void settle_alerts(std::span<const Alert> alerts, std::span<const Receipt> receipts) final {
+    transact(!alerts.empty(), [&] { return sql::settle_alerts(db_, alerts, receipts), true; });
   }
-  void settle_alerts(std::span<const Alert> alerts, std::size_t delivered) final {
-    transact(!alerts.empty(), [&] { return sql::settle_alerts(db_, alerts, delivered), true; });
+
+  std::size_t announce(std::span<const Alert> alerts) final {
+    return transact(true, [&] { return sql::announce(db_, alerts); });
   }
-  void announce(std::span<const Alert> alerts) final {
-    transact(true, [&] { return sql::announce(db_, alerts), true; });
+
+  bool set_paused(std::string_view key, bool paused) final {
+    return transact(true, [&] { return set_listed(db_, "pauses", key, paused); });
   }
-  std::vector<Hold> holds() final {
-    const std::lock_guard lock{mutex_};
-    return sql::holds(db_);
+
+  void report_paces(std::int64_t worker, std::span<const Pace> paces, Milliseconds lifetime) final {
+    transact(!paces.empty(), [&] { return sql::report_paces(db_, worker, paces, lifetime), true; });
   }
 
   TimePoint now() final {
-    const std::lock_guard lock{mutex_};
-    return from_stored(db_.scalar("SELECT now_ms()"));
+    return from_stored(look([](Connection& db) { return db.scalar("SELECT now_ms()"); }));
   }
-  std::vector<store::Row> read(const store::Query& query) final {
-    const std::lock_guard lock{mutex_};
-    return sql::read(db_, query);
-  }
+
+  std::vector<store::Row> read(const store::Query& query) final { return look(sql::read, query); }
+
   store::Survey survey(std::string_view after, std::size_t lines) final {
-    const std::lock_guard lock{mutex_};
-    return sql::survey(db_, after, lines);
+    return look(sql::survey, after, lines);
   }
-  Stats stats() final {
-    const std::lock_guard lock{mutex_};
-    return sql::stats(db_);
-  }
-  std::vector<ShapeCount> shapes() final {
-    const std::lock_guard lock{mutex_};
-    return sql::shapes(db_);
-  }
+
+  Brakes brakes() final { return look(sql::brakes); }
+  Stats stats() final { return look(sql::stats); }
+  std::vector<ToolCount> tools() final { return look(sql::tools); }
+  std::vector<ShapeCount> shapes() final { return look(sql::shapes); }
 
   void watch(const std::stop_token& stop, const std::function<void()>& wake) final {
     db_.watch(stop, wake);
   }
 
  private:
+  template <class... Arguments, std::invocable<Database&, const Arguments&...> Read>
+  auto look(Read select, const Arguments&... arguments) {
+    const std::lock_guard lock{mutex_};
+    return select(db_, arguments...);
+  }
+
   template <std::invocable Work>
   std::invoke_result_t<Work> transact(bool needed, Work work, bool announce = false) {
     if (!needed) return {};

@@ -38,17 +38,14 @@ class Database final : public sql::Connection {
                                       nullptr));
     // Look before writing anything, so that someone else's file is left as it was.
     const Contents found = contents();
-    if (found == Contents::nothing && !options_.create) {
+    if (found.version == 0 && !options_.create) {
       throw StoreError{path + ": not a deadletter database", false};
     }
-    const std::int64_t version = scalar("PRAGMA user_version");
-    if (found == Contents::ours || version != 0) sql::check_version(version, path);
     db_.script(
         "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cache_size = -16384; PRAGMA "
         "journal_size_limit = 67108864");
     use_write_ahead_log();
-    if (found != Contents::ours) make_ours();
-    sql::check_version(scalar("PRAGMA user_version"), path);
+    if (!found.marked || found.version < sql::schema_version) make_current();
     sqlite3_wal_hook(db_.get(), &on_commit, this);  // which turns automatic checkpoints off
   }
 
@@ -100,7 +97,15 @@ class Database final : public sql::Connection {
   }
 
  private:
-  enum class Contents : std::uint8_t { nothing, restored_dump, ours };
+  struct Contents {
+    /// Zero for an empty file.
+    std::int64_t version = 0;
+    /// The file's header says that it is ours.
+    bool marked = false;
+  };
+
+  static constexpr sql::ColumnTypes types{"INTEGER PRIMARY KEY",
+                                          "INTEGER PRIMARY KEY AUTOINCREMENT", "INTEGER", "BLOB"};
 
   static constexpr std::int64_t application_id = 0x444C5131;  // "DLQ1"
   static constexpr int checkpoint_pages = 1000;
@@ -126,29 +131,29 @@ class Database final : public sql::Connection {
     return fs::absolute(path).string();  // which SQLite cannot take for a URI
   }
 
-  static std::string schema() {
-    return sql::schema(
-        {"INTEGER PRIMARY KEY", "INTEGER PRIMARY KEY AUTOINCREMENT", "INTEGER", "BLOB"});
-  }
-
-  /// Throws if the file holds another program's data. A dump loses the marks in the header, so a
-  /// restored one is known by having every statement of our schema, word for word, and no other.
+  /// Throws if the file holds another program's data, or a newer schema. A dump loses the marks in
+  /// the header, so a table repeats the version. Version 1 has no such table, and is known by
+  /// having every statement of its schema, word for word, and no other.
   Contents contents() {
-    const std::string ours = schema();
-    Contents found = Contents::ours;
+    const std::string first = sql::version_1(types);
+    std::array<std::int64_t, 5> facts{};
     select(R"(
-SELECT (SELECT application_id FROM pragma_application_id), count(*),
-  sum(instr(CAST($1 AS TEXT), sql || ';') > 0) FROM sqlite_master WHERE name NOT GLOB 'sqlite_*')",
-           {ours}, [&](sql::Fields& row) {
-             const auto [id, objects, known] = std::array{row.number(), row.number(), row.number()};
-             if (id == application_id) return;
-             if (id != 0 || known != objects ||
-                 (known > 0 && known != std::ranges::count(ours, ';'))) {
-               throw StoreError{db_.path() + ": not a deadletter database", false};
-             }
-             found = objects == 0 ? Contents::nothing : Contents::restored_dump;
-           });
-    return found;
+SELECT (SELECT * FROM pragma_application_id), (SELECT * FROM pragma_user_version), count(*),
+  sum(instr(CAST($1 AS TEXT), sql || ';') > 0), sum(name = 'deadletter_version')
+FROM sqlite_master WHERE name NOT GLOB 'sqlite_*')",
+           {first},
+           [&](sql::Fields& row) { std::ranges::generate(facts, [&] { return row.number(); }); });
+    auto [id, version, objects, known, has_version_table] = facts;
+    if (id == 0 && version == 0) {
+      if (objects == 0) return {};
+      if (known == objects && known == std::ranges::count(first, ';')) version = 1;
+      if (has_version_table != 0) version = scalar("SELECT version FROM deadletter_version");
+    } else if (id != application_id) {
+      version = 0;
+    }
+    if (version == 0) throw StoreError{db_.path() + ": not a deadletter database", false};
+    sql::check_version(version, db_.path());
+    return {version, id == application_id};
   }
 
   /// A copy of the file may have lost this mode. One that we cannot write to is read as it is.
@@ -162,15 +167,23 @@ SELECT (SELECT application_id FROM pragma_application_id), count(*),
     if (code != SQLITE_READONLY) db_.check(code);
   }
 
-  void make_ours() {
+  void make_current() try {
     sql::Transaction transaction{*this};
-    const Contents found = contents();  // another process may have come first
-    if (found == Contents::nothing) db_.script(schema());
-    if (found != Contents::ours) {
-      db_.script(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", application_id,
-                             sql::schema_version));
+    const std::int64_t version = contents().version;  // another process may have come first
+    if (version == 0) db_.script(sql::version_1(types));
+    if (version < 2) {
+      db_.script(sql::upgrade_to_2(types) +
+                 "CREATE TABLE deadletter_version AS SELECT 2 AS version");
     }
+    if (version == 1) {
+      db_.script(
+          fmt::format("CREATE VIEW alerts AS SELECT * FROM [{}]", sql::news_for_old_workers));
+    }
+    db_.script(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", application_id,
+                           sql::schema_version));
     transaction.commit();
+  } catch (const StoreError& error) {
+    sql::fail_upgrade(error);
   }
 
   /// Before SQLite 3.51.3, a checkpoint that starts while another connection restarts the log can

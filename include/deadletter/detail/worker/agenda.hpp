@@ -11,7 +11,7 @@
 #include <functional>
 #include <map>
 #include <optional>
-#include <span>
+#include <set>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -163,11 +163,28 @@ class Agenda {
     review(target, now);
   }
 
-  /// Follows the holds that the store has: this worker's before a restart, and other workers'.
-  void follow(std::span<const Hold> holds, TimePoint now) {
+  [[nodiscard]] bool has_pauses() const noexcept { return !paused_.empty(); }
+  [[nodiscard]] bool is_paused(std::string_view key) const { return paused_.contains(key); }
+
+  /// Of the targets that have had calls lately.
+  [[nodiscard]] std::vector<Pace> paces(TimePoint now) {
+    std::vector<Pace> found;
+    for (auto& [key, each] : targets_) {
+      if (!each.gate || now - each.last_wanted > std::chrono::minutes{2}) continue;
+      if (const auto pace = protocol_of(*each.gate).pace(now)) found.push_back({key, *pace});
+    }
+    return found;
+  }
+
+  /// Follows the store's pauses, and its holds: this worker's before a restart, and other workers'.
+  void follow(const Brakes& brakes, TimePoint now) {
+    const auto was_paused = std::exchange(paused_, {});
+    for (const Hold& pause : brakes.pauses) paused_.insert(pause.gate);
+    if (paused_ != was_paused) review_each(now, [](Target&) { return true; });
+
     if (!alerts.empty()) return;  // the store is behind us
     std::map<std::string_view, TimePoint> stored;
-    for (const Hold& hold : holds) stored.emplace(target(hold.gate).key, hold.since);
+    for (const Hold& hold : brakes.holds) stored.emplace(target(hold.gate).key, hold.since);
     review_each(now, [&](Target& each) {
       const auto found = stored.find(each.key);
       const bool held = found != stored.end();
@@ -195,7 +212,7 @@ class Agenda {
 
   /// A call that has never been sent is always due, so a clock that steps back cannot strand it.
   [[nodiscard]] TimePoint due_of(const Target& target, std::size_t lane, TimePoint now) const {
-    if (!target.fronts[lane]) return (TimePoint::max)();
+    if (!target.fronts[lane] || is_paused(target.key)) return (TimePoint::max)();
     if (lanes[lane].fresh) return now;
     const bool suspect = lanes[lane].letter == suspect_lane;
     return greater(*target.fronts[lane], suspect ? suspects_rest_until : now);
@@ -210,6 +227,7 @@ class Agenda {
   const WorkerOptions& options_;
   std::map<std::string, Target, std::less<>> targets_;
   std::map<decltype(Target::place), Target*> order_;
+  std::set<std::string, std::less<>> paused_;
   std::uint64_t ids_;
   std::int64_t turns_ = 0;
 };

@@ -39,12 +39,19 @@ class Scheduler {
       agenda.review_each(clock.at(now), [](Target&) { return true; });
     }
     for (const auto& [line, due] : survey.heads) {
+      if (const std::string_view key = parts_of(line).paused_key; !key.empty()) {
+        if (!agenda.is_paused(key)) resumed_.push_back({.line = line, .limit = 512});
+        continue;
+      }
       Target& target = agenda.target(gate_of(line));
       if (std::exchange(target.fronts[lane_index(line)], due) != due) {
         agenda.review(target, clock.at(now));
       }
     }
   }
+
+  /// The lines that were set aside for a pause that is over.
+  std::vector<store::Pick> take_resumed() { return std::exchange(resumed_, {}); }
 
   /// What to claim. Gate keys take turns, so one's backlog does not starve another.
   std::vector<store::Pick> plan(SteadyTime now) {
@@ -335,6 +342,7 @@ class Scheduler {
   std::vector<store::Change> changes_;  // of the first ended jobs
   const Job* suspect_ = nullptr;
   std::optional<SteadyTime> making_way_since_;
+  std::vector<store::Pick> resumed_;
   std::set<std::string> outlasted_;  // lines that may hold calls past the hold's limit
 };
 

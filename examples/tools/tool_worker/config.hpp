@@ -1,0 +1,96 @@
+#pragma once
+
+#include "examples/tools/tool_worker/tools.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <CLI/CLI.hpp>
+
+#include <algorithm>
+#include <istream>
+#include <map>
+#include <sstream>
+#include <string>
+#include <vector>
+
+namespace worker {
+
+/// CLI11's TOML, in which any flag is a key, with a [tools.NAME] section for each tool.
+class Config : public CLI::ConfigTOML {
+ public:
+  explicit Config(Tools& tools) : tools_(tools) { comment('\0'); }
+
+  std::vector<CLI::ConfigItem> from_config(std::istream& file) const override {
+    std::istringstream text{without_comments(file)};
+    std::map<std::vector<std::string>, std::map<std::string, CLI::ConfigItem>> sections;
+    for (CLI::ConfigItem& item : CLI::ConfigTOML::from_config(text)) {
+      if (item.name == "++" || item.name == "--") continue;  // the ends of a section
+      // CLI11 would quote the key, and a stray line may be a secret.
+      support::require(item.name.find_first_of(" :") == std::string::npos,
+                       "the config file has a line that is not key = value");
+      std::string key = support::lower_case(item.name);
+      std::ranges::replace(key, '_', '-');
+      if (key == "headers") key = "header";
+      CLI::ConfigItem& merged = sections[item.parents][key];
+      merged.name = key;
+      merged.inputs.insert(merged.inputs.end(), item.inputs.begin(), item.inputs.end());
+    }
+    std::vector<CLI::ConfigItem> flags;
+    for (const auto& [path, items] : sections) {
+      if (!path.empty()) read_tool(path, items);
+    }
+    for (const auto& [key, item] : sections[{}]) {
+      // The command line adds to the file's headers, where it would replace any other key.
+      if (key != "header") {
+        flags.push_back(item);
+        continue;
+      }
+      for (const std::string& line : item.inputs) tools_.from_file.add_header(line);
+    }
+    return flags;
+  }
+
+ private:
+  /// CLI11 would take a # inside quotes for a comment, and a byte order mark for part of a key.
+  static std::string without_comments(std::istream& file) {
+    std::string text;
+    for (std::string line; std::getline(file, line); text += '\n') {
+      support::require(line.find('\0') == std::string::npos, "the config file is not UTF-8 text");
+      char quote = 0;
+      for (const char c : support::tidy(line)) {
+        if (quote == 0 && c == '#') break;
+        const bool escaped = text.ends_with('\\');
+        if (quote == 0 ? c == '"' || c == '\'' : c == quote && !escaped)
+          quote = quote == 0 ? c : '\0';
+        text += c;
+      }
+    }
+    return text;
+  }
+
+  void read_tool(const std::vector<std::string>& path,
+                 const std::map<std::string, CLI::ConfigItem>& items) const {
+    support::require(path.size() > 1 && support::lower_case(path[0]) == "tools",
+                     fmt::format("the config file's section [{}] should be [tools.NAME]", path[0]));
+    std::string name = fmt::to_string(fmt::join(path.begin() + 1, path.end(), "."));
+    std::erase(name, '"');
+    std::vector<std::string> words;
+    CLI::App section;
+    tools_.named[name].add_to(section);
+    try {
+      for (const auto& [key, item] : items) {
+        support::require(section.get_option_no_throw("--" + key) != nullptr && key != "help",
+                         key + " is not one of url, header, timeout, concurrency and rate");
+        for (const std::string& input : item.inputs)
+          words.insert(words.begin(), {input, "--" + key});
+      }
+      section.parse(words);  // which takes them last first
+    } catch (const std::exception& error) {
+      throw std::invalid_argument{fmt::format("[tools.{}]: {}", name, error.what())};
+    }
+  }
+
+  Tools& tools_;
+};
+
+}  // namespace worker

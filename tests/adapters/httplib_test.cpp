@@ -9,7 +9,8 @@ dl::Result<httplib::Response> post_with_httplib(const ScriptedServer& server, bo
   httplib::Client client{server.url()};
   client.set_read_timeout(300ms);
   client.set_follow_location(follow);
-  return dl::from_httplib(client.Post("/", "{}", "application/json"), follow);
+  httplib::Result result = client.Post("/", "{}", "application/json");
+  return follow ? dl::from_httplib(std::move(result)) : dl::from_httplib(std::move(result), false);
 }
 
 }  // namespace
@@ -30,7 +31,7 @@ TEST_CASE("httplib: only a failure to connect is not sent") {
   }
 }
 
-TEST_CASE("httplib: what fails after a redirect is in doubt") {
+TEST_CASE("httplib: what fails after a redirect is in doubt, by default") {
   const ScriptedServer closed{{}};
   const ScriptedServer server{{reply(303, "", "Location: " + closed.url() + "/\r\n"),
                                reply(303, "", "Location: /next\r\n"), reply(429)}};

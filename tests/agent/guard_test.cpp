@@ -76,17 +76,36 @@ TEST_CASE_METHOD(Conversation, "a call that failed twice waits for a change, or 
 
 TEST_CASE_METHOD(Conversation, "memory is bounded, and no doubt is forgotten to keep it so") {
   (void)ask("pay", unsafe, TIMEOUT);
+  const dl::ToolCall slow{"slow", "ship", "{}", unsafe};
+  const dl::ToolReply cleared = guard.check(slow, T0);
   for (int i = 0; i < 1100; ++i) (void)ask("read", safe, FAILING_TESTS, std::to_string(i));
-  CHECK(ask("pay", unsafe).refused);
+  CHECK((ask("pay", unsafe).refused && ask("ship", unsafe).refused));
+  guard.succeeded(slow, cleared);
   for (int i = 0; i < 1100; ++i) (void)ask("pay", unsafe, TIMEOUT, std::to_string(i));
   CHECK(keys.size() == 1100 + 1024);
   CHECK_FALSE(ask("read", safe).failed);
 }
 
-TEST_CASE_METHOD(Conversation, "the success of a twin that ran alongside settles nothing") {
-  const dl::ToolCall call{"twin", "pay", "{}", unsafe};
+TEST_CASE_METHOD(Conversation,
+                 "a call with effects is refused while its twin runs, and only then") {
+  const dl::Repeat repeat = GENERATE(safe, keyed, unsafe);
+  const dl::ToolCall call{"twin", "pay", "{}", repeat};
   const dl::ToolReply cleared = guard.check(call, T0);
-  (void)ask("pay", unsafe, TIMEOUT);
+  for (int i = 0; i < 4; ++i) {
+    const dl::ToolReply twin = ask("pay", repeat);
+    CHECK((twin.refused == (repeat != safe) && !twin.stuck && !twin.in_doubt));
+  }
+  CHECK_FALSE(ask("pay", repeat, {}, R"({"a":1})").refused);
+  guard.succeeded(call, cleared);
+  CHECK_FALSE(ask("pay", repeat, dl::HttpError{400}).refused);
+  CHECK_FALSE(ask("pay", repeat).refused);
+}
+
+TEST_CASE_METHOD(Conversation, "the success of a call that was settled early ends no later doubt") {
+  const dl::ToolCall call{"slow", "pay", "{}", unsafe};
+  const dl::ToolReply cleared = guard.check(call, T0);
+  guard.settle(call, false);
+  CHECK(ask("pay", unsafe, TIMEOUT).in_doubt);
   guard.succeeded(call, cleared);
   CHECK(ask("pay", unsafe).refused);
 }

@@ -88,36 +88,46 @@ class LoopGuard {
     return run(call, {.budget = budget, .repeat = call.repeat}, std::move(send));
   }
 
-  /// For a loop of your own: unless this refuses the call, send it, and report how that went.
+  /// For a loop of your own: unless this refuses the call, send it, and report how that went. Until
+  /// then a call that is not `safe` is running, and the same call is refused.
   ToolReply check(const ToolCall& call, TimePoint now = std::chrono::system_clock::now()) {
     const Identity identity = identity_of(call);
     const std::lock_guard lock{mutex_};
-    const auto found = failures_.find(identity);
-    if (found == failures_.end() && call.repeat != Repeat::safe && !make_room()) {
-      return {"Not sent: too many earlier calls may have taken effect. Stop, and tell the user.",
-              true, true, false, true};
-    }
     ToolReply reply{.key = call.idempotency_key.empty() ? fmt::format("{}-{}", nonce_, ++keys_)
                                                         : call.idempotency_key,
                     .key_of = call.task_id};
-    if (found == failures_.end()) return reply;
+    if (call.repeat == Repeat::safe && !records_.contains(identity)) return reply;
+    if (!has_room_for(identity)) {
+      return {"Not sent: too many earlier calls may have taken effect. Stop, and tell the user.",
+              true, true, false, true};
+    }
 
-    Failures& past = found->second;
+    Record& past = records_[identity];
+    if (past.running) {
+      return {
+          "Not sent: the same call is still running. Wait for its result, and ask again only if it "
+          "should be done twice.",
+          true, true};
+    }
     reply.in_doubt = past.doubt.outcome_unknown;
     if (!past.doubt.may_send(detail::terms_of(call), now)) {
       reply.text = fmt::format(
           "Not sent: the same call ({}) may already have taken effect, and sending it again could "
           "do it twice. Check whether it happened, or ask the user.",
           past.key_of);
-    } else if (past.count >= 2 && past.progress == progress_ &&
+    } else if (past.failures >= 2 && past.progress == progress_ &&
                std::chrono::abs(now - past.time) < past.pause) {
       reply.text = fmt::format(
           "Not sent: the same call has failed {} times, and nothing has changed since. The last "
           "error was: {}\nChange the call, fix the cause, or tell the user.",
-          past.count, past.error);
+          past.failures, past.error);
     }
     if (reply.in_doubt) std::tie(reply.key, reply.key_of) = std::pair{past.key, past.key_of};
-    if (reply.text.empty()) return past.refusals = 0, reply;
+    if (reply.text.empty()) {
+      past.refusals = 0;
+      past.running = call.repeat != Repeat::safe;
+      return reply;
+    }
     reply.refused = reply.failed = true;
     reply.stuck = ++past.refusals >= 3;
     if (reply.stuck) {
@@ -137,9 +147,12 @@ class LoopGuard {
     const std::lock_guard lock{mutex_};
     const bool unsettled = call.repeat != Repeat::safe && detail::is_unsettled(ending);
     const bool was_sent = !ending.attempts.errors.empty();
-    if (unsettled || (was_sent && (failures_.contains(identity) || make_room()))) {
-      Failures& past = failures_[identity];
-      past.count = past.progress == progress_ ? past.count + 1 : 1;
+    if (const auto found = records_.find(identity); found != records_.end()) {
+      found->second.running = false;
+    }
+    if (unsettled || (was_sent && has_room_for(identity))) {
+      Record& past = records_[identity];
+      past.failures = past.progress == progress_ ? past.failures + 1 : 1;
       past.progress = progress_;
       past.time = now;
       past.pause = detail::lesser(ending.decision.wait.value_or(longest_pause), longest_pause);
@@ -177,8 +190,10 @@ class LoopGuard {
   static constexpr std::size_t most_remembered = 1024;
   static constexpr Milliseconds longest_pause = std::chrono::minutes{1};
 
-  struct Failures {
-    int count = 0;
+  /// Of a call that is running, or has failed.
+  struct Record {
+    bool running = false;
+    int failures = 0;
     int refusals = 0;
     std::uint64_t progress = 0;  // as it stood at the latest failure
     TimePoint time{};
@@ -187,6 +202,8 @@ class LoopGuard {
     Attempts doubt{};
     std::string key{};
     std::string key_of{};
+
+    [[nodiscard]] bool is_open() const noexcept { return running || doubt.outcome_unknown; }
   };
 
   static Identity identity_of(const ToolCall& call) {
@@ -204,34 +221,34 @@ class LoopGuard {
   Milliseconds key_age(const ToolCall& call, TimePoint now) {
     const std::lock_guard lock{mutex_};
     const auto found =
-        call.repeat == Repeat::keyed ? failures_.find(identity_of(call)) : failures_.end();
-    if (found == failures_.end()) return {};
+        call.repeat == Repeat::keyed ? records_.find(identity_of(call)) : records_.end();
+    if (found == records_.end()) return {};
     return detail::to_ms(detail::age(found->second.doubt.key_first_used.value_or(now), now));
   }
 
-  /// A success under another `key`, as of a twin that ran alongside, settles no doubt.
+  /// A success under another `key` settles no doubt.
   void forget(const ToolCall& call, bool changed_something, const std::string* key = nullptr) {
     const Identity identity = identity_of(call);
     const std::lock_guard lock{mutex_};
-    const auto found = failures_.find(identity);
-    if (found != failures_.end() &&
+    const auto found = records_.find(identity);
+    if (found != records_.end() &&
         (key == nullptr || !found->second.doubt.outcome_unknown || found->second.key == *key)) {
-      failures_.erase(found);
+      records_.erase(found);
     }
     if (changed_something) ++progress_;
   }
 
-  /// Forgets the oldest plain failure if need be. A doubt is never forgotten.
-  bool make_room() {
-    if (failures_.size() < most_remembered) return true;
-    const auto oldest = std::ranges::min_element(failures_, {}, [](const auto& entry) {
-      return std::pair{entry.second.doubt.outcome_unknown, entry.second.time};
+  /// Forgets the oldest plain failure if need be, but never a doubt or a running call.
+  bool has_room_for(const Identity& identity) {
+    if (records_.size() < most_remembered || records_.contains(identity)) return true;
+    const auto oldest = std::ranges::min_element(records_, {}, [](const auto& entry) {
+      return std::pair{entry.second.is_open(), entry.second.time};
     });
-    return !oldest->second.doubt.outcome_unknown && (failures_.erase(oldest), true);
+    return !oldest->second.is_open() && (records_.erase(oldest), true);
   }
 
   std::mutex mutex_;
-  std::map<Identity, Failures> failures_;
+  std::map<Identity, Record> records_;
   std::uint64_t progress_ = 0;  // counts the successes that may have changed something
   std::string nonce_ = make_nonce();
   std::uint64_t keys_ = 0;

@@ -154,6 +154,7 @@ TEST_CASE("transport failures, error codes, gRPC and JSON-RPC") {
       {std::make_error_code(std::errc::connection_reset), cls::disconnected, true},
       {std::make_error_code(std::errc::operation_canceled), cls::refused, true},
       {std::make_error_code(std::errc::bad_address), cls::unknown, true},
+      {std::error_code{10061, std::system_category()}, cls::transient, false},  // WSAECONNREFUSED
       {dl::GrpcError{1, "try again later"}, cls::refused, true},
       {dl::GrpcError{4}, cls::transient, true},
       {dl::GrpcError{8}, cls::rate_limited, true},

@@ -1,8 +1,7 @@
 #pragma once
 
+#include <deadletter/detail/classify/coded.hpp>
 #include <deadletter/detail/classify/http.hpp>
-#include <deadletter/detail/classify/rpc.hpp>
-#include <deadletter/detail/classify/transport.hpp>
 #include <deadletter/detail/thrown.hpp>
 #include <deadletter/errors/classification.hpp>
 #include <deadletter/errors/errors.hpp>

@@ -138,7 +138,7 @@ inline Classification classify_with_evidence(const HttpError& error, Date now) {
   const int status = relayed == 0 ? error.status : relayed;
   const CodeRule& rule =
       status < 0 ? rule_for(status, json_rpc_rules) : rule_for(status, http_status_rules);
-  const Wording wording = wording_of(error, status < 0 ? scope::of(rule) : scope::of(status));
+  const Wording wording = wording_of(error, rule.scope);
 
   Classification result{.error_class = *rule.error_class,
                         .wait = retry_after(error.headers, now),
@@ -146,8 +146,7 @@ inline Classification classify_with_evidence(const HttpError& error, Date now) {
   if (result.wait <= Milliseconds{0}) extend(result.wait, error.wait);
   if (!result.wait) result.wait = wait_in_prose(clip(error.message, max_evidence_size), now);
   // A conflict that is explained, in no words of a race or a lock, is with something that stays.
-  if (status == 409 && !result.wait && explains_conflict(error) &&
-      ((wording.signs()) & sign::key_used) == 0) {
+  if (status == 409 && !result.wait && explains_conflict(error) && !wording.shows(sign::key_used)) {
     result.error_class = error_class::invalid_request;
   }
   wording.apply(result);
@@ -164,9 +163,10 @@ inline Classification classify_with_evidence(const HttpError& error, Date now) {
     result.outcome_unknown |= error.output_began || detail::signs_in_headers(error) != 0;
     return result;
   }
-  if (error.code.empty() && error.message.empty() && error.headers.empty() && !error.wait &&
-      error.other_codes.empty() && !error.output_began) {
-    const auto meaning = detail::meaning_of_status(error.status);
+  if (const auto status = static_cast<std::size_t>(error.status);
+      status < detail::bare_statuses.size() && error.code.empty() && error.message.empty() &&
+      error.headers.empty() && !error.wait && error.other_codes.empty() && !error.output_began) {
+    const detail::StatusMeaning meaning = detail::bare_statuses[status];
     return {.error_class = *meaning.error_class, .outcome_unknown = meaning.outcome_unknown};
   }
   return detail::classify_with_evidence(error,

@@ -95,7 +95,7 @@ struct SignWording {
 inline constexpr SignWording sign_wording[] = {
     // Any mention of idempotency counts too, unless the key is said to be absent.
     {sign::key_used,
-     "duplicate request|duplicate submission|already processed|already * processed|already running|"
+     "duplicate request|duplicate submission|already * processed|already running|"
      "being processed|still processing|request * in progress|in progress * request|"
      "already * submitted|client token|request id * used|request token * used"},
     {sign::key_absent,

@@ -99,7 +99,7 @@ inline Classification classify_tool_error(std::string_view text, TimePoint now) 
       !wording.is_at_least(Strength::specific) &&
       ((status > 0 && status <= 404) || status == 429 || (status >= 500 && status <= 504) ||
        (status >= 520 && status <= 529))) {
-    result.error_class = *meaning_of_status(status).error_class;
+    result.error_class = *rule_for(status, http_status_rules).error_class;
   }
   // These two classes tell of an outage, which a forbidden path or an empty gift card is not.
   if ((result.error_class == error_class::credential ||

@@ -100,8 +100,7 @@ constexpr std::optional<double> number_after(std::string_view words,
 
 /// "Limit 7000, Requested 7895": one request is larger than the whole allowance.
 constexpr bool asks_for_more_than_the_limit(std::string_view words) noexcept {
-  const std::optional<double> requested =
-      number_after(words, "quested ");  // a rare letter is found fast
+  const auto requested = number_after(words, "quested ");  // a rare letter is found fast
   const double limit = requested ? number_after(words, "limit ").value_or(0) : 0;
   return limit > 0 && requested > limit;
 }
@@ -122,9 +121,9 @@ constexpr bool mentions_idempotency(std::string_view text) noexcept {
 }
 
 inline Matches match_phrases(std::string_view text, unsigned status = scope::no_status) {
+  if (text.empty()) return {};
   static const PhraseIndex index;
   static constexpr WordingRule oversized{Strength::decisive, &error_class::invalid_request, 0, ""};
-  if (text.empty()) return {};
   const Words words{text};
   Matches found = index.match(words.text(), status);
   if (asks_for_more_than_the_limit(words.text())) found.rule = &oversized;
@@ -152,13 +151,14 @@ class Wording {
         !is_at_least(Strength::decisive)) {
       result.error_class = error_class::rate_limited;
     }
-    const bool futile = remedy_ == Remedy::refresh_token && (signs() & sign::bad_grant) != 0;
+    const bool futile = remedy_ == Remedy::refresh_token && shows(sign::bad_grant);
     if (!futile && PERMANENT_ERROR_CLASSES.contains(result.error_class)) result.remedy = remedy_;
   }
 
   [[nodiscard]] bool is_at_least(Strength strength) const noexcept {
     return best_ != nullptr && best_->strength <= strength;
   }
+  [[nodiscard]] bool shows(unsigned any_of) const noexcept { return (signs_ & any_of) != 0; }
   [[nodiscard]] unsigned code_signs() const noexcept { return code_signs_; }
   [[nodiscard]] unsigned signs() const noexcept { return signs_; }
 

@@ -25,49 +25,6 @@ enum class Strength : std::uint8_t {
   vague,     ///< Counts only when nothing names the cause.
 };
 
-/// Groups of statuses. A failure with no telling status, as in a 200, is in the scope of every rule
-/// that is not for tools alone.
-namespace scope {
-inline constexpr unsigned no_status = 0;
-inline constexpr unsigned bad_request = 1U;  // 400, 422 and the rarer 4xx
-inline constexpr unsigned denied = 2U;       // 401, 403
-inline constexpr unsigned missing = 4U;      // 404, 410
-inline constexpr unsigned conflict = 8U;     // 409, 423, 424
-inline constexpr unsigned throttled = 16U;   // 429
-inline constexpr unsigned unpaid = 32U;      // 402
-inline constexpr unsigned server = 64U;      // 500
-inline constexpr unsigned gateway = 128U;    // 408 and the other 5xx
-inline constexpr unsigned tool = 256U;       // a tool's own error
-inline constexpr unsigned rejected = bad_request | denied | conflict;
-inline constexpr unsigned client = rejected | missing | throttled;
-inline constexpr unsigned origin = client | server;
-inline constexpr unsigned any = origin | unpaid | gateway | tool;
-
-constexpr bool covers(unsigned rule, unsigned status) noexcept {
-  return status == no_status ? rule != tool : (rule & status) != 0;
-}
-
-constexpr unsigned of(int status) noexcept {
-  if (!is_error_status(status)) return no_status;
-  if (status == 401 || status == 403) return denied;
-  if (status == 404 || status == 410) return missing;
-  if (status == 409 || status == 423 || status == 424) return conflict;
-  if (status == 429) return throttled;
-  if (status == 402) return unpaid;
-  if (status == 500) return server;
-  return status > 500 || status == 408 ? gateway : bad_request;
-}
-
-/// An RPC code has the scope of the status that means the same. An internal error has none,
-/// because JSON-RPC servers report any exception as one.
-constexpr unsigned of(const CodeRule& rule) noexcept {
-  if (*rule.error_class == error_class::invalid_request) return bad_request;
-  if (*rule.error_class == error_class::rate_limited) return throttled;
-  if (*rule.error_class == error_class::credential) return denied;
-  return PERMANENT_ERROR_CLASSES.contains(*rule.error_class) ? missing : no_status;
-}
-}  // namespace scope
-
 struct WordingRule {
   Strength strength;
   const ErrorClass* error_class;
@@ -179,7 +136,7 @@ inline constexpr WordingRule wording_rules[] = {
     {Strength::specific, &error_class::invalid_request, scope::bad_request | scope::tool,
      "no valid session|server not initialized", Remedy::new_session},
     {Strength::specific, &error_class::permanent_target, scope::rejected | scope::server | scope::tool,
-     "model not found|model * does not exist|model * not found|invalid model|unknown model|"
+     "model * does not exist|model * not found|invalid model|unknown model|"
      "not a valid model|model identifier is invalid|decommissioned|unknown tool|tool * not found|"
      "method not found|no such bucket"},
     {Strength::specific, &error_class::permanent_target, scope::rejected,
@@ -213,7 +170,7 @@ inline constexpr WordingRule wording_rules[] = {
      "validation error"},
 
     {Strength::vague, &error_class::quota_exhausted, scope::client,
-     "quota exceeded|quota exhausted|exceeded * quota|quota * exceeded|over quota|quota reached|"
+     "quota exhausted|exceeded * quota|quota * exceeded|over quota|quota reached|"
      "out of * quota|usage limit"},
     {Strength::vague, &error_class::quota_exhausted, scope::rejected,
      "upgrade your plan|please upgrade|add credits|more credits|top up"},
@@ -226,7 +183,7 @@ inline constexpr WordingRule wording_rules[] = {
     {Strength::vague, &error_class::rate_limited, scope::no_status,
      "limit exceeded|limit reached"},
     {Strength::vague, &error_class::permanent_target, scope::bad_request | scope::conflict | scope::tool,
-     "not found|does not exist|doesnt exist|not exist|no such|no longer exist|could not find|"
+     "not found|doesnt exist|not exist|no such|no longer exist|could not find|"
      "could not resolve to|enoent"},
     {Strength::vague, &error_class::credential, scope::bad_request,
      "unauthorized|not authorized|forbidden|access denied|permission denied|permission error|"

@@ -82,8 +82,18 @@ TEST_CASE("a tool's own session is not the MCP session") {
   const char* const ended =
       R"({"jsonrpc":"2.0","id":1,"error":{"code":32600,"message":"Session terminated"}})";
   CHECK(decided(dl::mcp::result_of(ended)).remedy == dl::Remedy::new_session);
-  CHECK(decided(dl::mcp::result_of(tool_said("Error: session main not found"))).remedy ==
-        dl::Remedy::none);
+  for (const char* text : {"Error: session main not found", "Session expired after a timeout"}) {
+    const std::string said = tool_said(text);
+    for (const dl::Decision& decision :
+         {decided(dl::mcp::result_of(said)), decided(dl::failure_in(200, {}, said).value())}) {
+      CHECK((decision.remedy == dl::Remedy::none && decision.error_class == cls::permanent_target));
+    }
+  }
+}
+
+TEST_CASE("a date in a tool's error is measured from the time that is given") {
+  const std::string said = tool_said("Throttled. Try again at 2026-06-01T12:05:00Z");
+  CHECK(decided(dl::mcp::result_of(said, "{}", T0)).wait == 5min);
 }
 
 TEST_CASE("a tool that lost a reply from further on gives no plain answer") {
@@ -91,14 +101,15 @@ TEST_CASE("a tool that lost a reply from further on gives no plain answer") {
     return decided(dl::mcp::result_of(tool_said(text), arguments)).verdict;
   };
   for (const char* text :
-       {"terminated", "This operation was aborted",
-        "Server disconnected without sending a response.",
+       {"terminated", "TypeError: terminated", "Unexpected token < in JSON at position 0",
+        "This operation was aborted", "Server disconnected without sending a response.",
         R"(Unexpected token '<', "<html>" is not valid JSON)", R"(Post "http://bank/pay": EOF)",
         "Request failed with status code 524"}) {
     INFO(text);
     CHECK_FALSE(plain(text));
   }
   CHECK(plain("a.c:1:10: fatal error: b.h: No such file or directory\ncompilation terminated."));
+  CHECK(plain("command terminated with exit code 1"));
   CHECK_FALSE(plain("The request timed out", R"({"memo":"timed out"})"));
   CHECK(plain("Nothing matches 'timed out'", R"({"q":"timed out"})"));
 }

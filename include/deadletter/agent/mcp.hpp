@@ -43,20 +43,21 @@ struct EchoEraser {
   static bool close(JsonType /*type*/) { return true; }
 };
 
-inline ToolError tool_error(std::string text, std::string_view arguments, bool work_began) {
-  constexpr std::size_t evidence = std::size_t{32} << 10U;
-  const TimePoint now = std::chrono::system_clock::now();
-  EchoEraser eraser{text.size() <= 2 * evidence
-                        ? text
-                        : text.substr(0, evidence) + '\n' + text.substr(text.size() - evidence)};
-  const Classification as_written = classify_tool_error(eraser.text, now);
+/// Classifies an error's text, apart from what it echoes of the arguments.
+inline Classification classify_unechoed(std::string_view text, std::string_view arguments,
+                                        unsigned scope, TimePoint now) {
+  constexpr std::size_t end_size = std::size_t{32} << 10U;  // each search reads all that is kept
+  std::string ends{text};
+  if (ends.size() > 2 * end_size) ends.replace(end_size, ends.size() - 2 * end_size, "\n");
+  const Classification as_written = classify_tool_error(ends, now, scope);
+  EchoEraser eraser{ends};
   walk_json(arguments, eraser);
-  Classification meaning = classify_tool_error(eraser.text, now);
+  if (eraser.text == ends) return as_written;
   // Blanking may hide a real sign too, so it can add doubt and never remove any.
-  meaning.outcome_unknown = meaning.outcome_unknown || as_written.outcome_unknown || work_began;
-  meaning.verdict = meaning.verdict && (as_written.verdict || !eraser.maybe_chance) &&
-                    (match_phrases(text).signs & sign::bad_output) == 0;
-  return {meaning, std::move(text)};
+  Classification meaning = classify_tool_error(eraser.text, now, scope);
+  meaning.outcome_unknown = meaning.outcome_unknown || as_written.outcome_unknown;
+  meaning.verdict = meaning.verdict && (as_written.verdict || !eraser.maybe_chance);
+  return meaning;
 }
 
 /// The text in a response's `result`, if it can be parsed and has any parts.
@@ -78,71 +79,64 @@ inline std::optional<std::string> text_in(const nlohmann::json& response) {
   return text;
 }
 
-inline Result<std::string> mcp_result(std::optional<HttpError> error, std::string_view message,
-                                      std::string_view arguments) {
+}  // namespace deadletter::detail
+
+namespace deadletter::mcp {
+
+/// The text of a `tools/call` response over streamable HTTP, or its failure. The body is JSON or an
+/// event stream. With the call's `arguments`, an echo of them is not taken for evidence. `now`
+/// turns a date in a tool's error into a wait.
+[[nodiscard]] inline Result<std::string> result_of(
+    int status, Headers headers, std::string_view body, std::string_view arguments = {},
+    TimePoint now = std::chrono::system_clock::now()) {
   using Source = HttpError::Source;
+  namespace scope = detail::scope;
+  std::optional<HttpError> error = failure_in(status, std::move(headers), body);
+  if (!detail::is_success_status(status)) return std::move(*error);
   if (error && error->source == Source::json_rpc) {
-    const int code = inner_code(*error);
+    const int code = detail::inner_code(*error);
     if (code < 0 && code != -32603 && !error->output_began) {
       return JsonRpcError{code, std::move(error->message)};
     }
     // Servers report any exception from a tool with the other codes.
-    ToolError thrown = tool_error(std::move(error->message), arguments, true);
-    thrown.classification.verdict = false;
-    return thrown;
+    Classification meaning =
+        detail::classify_unechoed(error->message, arguments, scope::tool | scope::rpc, now);
+    meaning.outcome_unknown = true;
+    meaning.verdict = false;
+    return ToolError{meaning, std::move(error->message)};
   }
   if (error && error->source != Source::tool) {
     return TransportError{Transport::dropped, std::move(error->message)};
   }
 
-  const nlohmann::json response = nlohmann::json::parse(message, nullptr, false);
-  std::optional<std::string> text = text_in(response);
+  std::string message{detail::trim(body)};
+  if (!message.starts_with('{')) message = detail::end_of(body).value_or(message);
   if (error && error->code == "input_required") {
-    return ToolError{classify(*error, {}), std::string{message}};
+    return ToolError{classify(*error, now), std::move(message)};
   }
+  const nlohmann::json response = nlohmann::json::parse(message, nullptr, false);
+  std::optional<std::string> text = detail::text_in(response);
   if (error) {
-    ToolError own = tool_error(text ? std::move(*text) : std::move(error->message), arguments,
-                               error->output_began);
-    // A tool's session, such as a browser's, is not the MCP session.
-    if (own.classification.remedy == Remedy::new_session) own.classification.remedy = Remedy::none;
-    return own;
+    std::string said = std::move(text).value_or(error->message);
+    Classification meaning = detail::classify_unechoed(said, arguments, scope::tool, now);
+    meaning.outcome_unknown = meaning.outcome_unknown || error->output_began;
+    return ToolError{meaning, std::move(said)};
   }
   // A strict parser refuses half a surrogate pair, which servers do send.
   const bool answered = response.is_discarded()
-                            ? message.starts_with('{') && message.find("\"result\"") != npos
+                            ? message.starts_with('{') && message.find("\"result\"") != detail::npos
                             : response.contains("result");
   if (!answered) {
     return TransportError{Transport::dropped, "the server sent no response to the call"};
   }
-  return text ? std::move(*text) : std::string{message};
+  return text ? std::move(*text) : std::move(message);
 }
 
-}  // namespace deadletter::detail
-
-namespace deadletter::mcp {
-
-/// The text of a `tools/call` response, or its failure. Give the response as it came over stdio, or
-/// nothing if none came. With the call's `arguments`, an echo of them is not taken for evidence.
-[[nodiscard]] inline Result<std::string> result_of(std::string_view response,
-                                                   std::string_view arguments = {}) {
-  return detail::mcp_result(failure_in(200, {{"content-type", "application/json"}}, response),
-                            detail::trim(response), arguments);
-}
-
-/// The same over streamable HTTP, where the body is JSON or an event stream.
-[[nodiscard]] inline Result<std::string> result_of(int status, Headers headers,
-                                                   std::string_view body,
-                                                   std::string_view arguments = {}) {
-  std::optional<HttpError> error = failure_in(status, std::move(headers), body);
-  if (error && !detail::is_success_status(status)) return std::move(*error);
-  std::string message{detail::trim(body)};
-  if (!message.starts_with('{')) {
-    for (detail::Event event; !body.empty();) {
-      detail::take_event(body, event);
-      if (detail::is_end(event)) message = std::move(event.data);
-    }
-  }
-  return detail::mcp_result(std::move(error), message, arguments);
+/// The same for the response as it came over stdio, or for nothing if none came.
+[[nodiscard]] inline Result<std::string> result_of(
+    std::string_view response, std::string_view arguments = {},
+    TimePoint now = std::chrono::system_clock::now()) {
+  return result_of(200, {{"content-type", "application/json"}}, response, arguments, now);
 }
 
 /// What a tool's annotations, from `tools/list`, say about repeating it. They are only the server's

@@ -31,6 +31,7 @@ inline constexpr unsigned sdk_refusal = 1U << 12U;
 inline constexpr unsigned refusal = 1U << 13U;
 inline constexpr unsigned own_account = 1U << 14U;  // the caller's key or account is named
 inline constexpr unsigned bad_grant = 1U << 15U;    // no refresh gives a better token
+inline constexpr unsigned lost_reply = 1U << 16U;   // or an unreadable one, from behind a tool
 inline constexpr unsigned mishap = broke_off | timeout | bad_output | internal;
 }  // namespace sign
 
@@ -140,6 +141,10 @@ inline constexpr SignWording sign_wording[] = {
     {sign::bad_grant,
      "revoked|invalid grant|refresh token * expired|expired refresh token|personal access token|"
      "malformed|invalid signature|signature * invalid|page token|sync token|next token|reset token"},
+    {sign::lost_reply,
+     "^terminated|connection terminated|operation was aborted|abort error|disconnected|^eof |"
+     "other side closed|premature close|empty reply|incomplete read|is not valid json|end of json|"
+     "expecting value|token in json"},
 };
 // clang-format on
 

@@ -25,6 +25,7 @@ inline constexpr unsigned unpaid = 32U;
 inline constexpr unsigned server = 64U;
 inline constexpr unsigned gateway = 128U;
 inline constexpr unsigned tool = 256U;  // a tool's own error
+inline constexpr unsigned rpc = 512U;   // an MCP server's error, whoever raised it
 inline constexpr unsigned rejected = bad_request | denied | conflict;
 inline constexpr unsigned client = rejected | missing | throttled;
 inline constexpr unsigned any = client | server | unpaid | gateway | tool;

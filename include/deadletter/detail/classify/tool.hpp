@@ -21,12 +21,6 @@ inline constexpr std::string_view command_error_marks =
 inline constexpr std::string_view error_marks = "rror|ERR|xception|ailed|atal|FATAL|ause|nable to";
 inline constexpr std::string_view aside_marks = "^$ |^+|^-|^>|^#|^//|^at |^warn|^Warn|^WARN|^hint:";
 
-/// How runtimes say that a reply from further on was lost or unreadable. In a log they mean less.
-inline constexpr std::string_view lost_reply_marks =
-    "^terminated|: terminated|onnection terminated|operation was aborted|AbortError|isconnected|"
-    "other side closed|remature close|mpty reply|IncompleteRead|: EOF|is not valid JSON|"
-    "end of JSON|Expecting value|token '<'|token <";
-
 constexpr bool has_mark(std::string_view text, std::string_view marks) noexcept {
   while (!marks.empty()) {
     std::string_view mark = take_until(marks, '|');
@@ -60,10 +54,7 @@ constexpr bool is_name(std::string_view word) noexcept {
 /// command's own last line.
 inline std::string own_complaint(std::string_view text) {
   constexpr std::size_t half = max_evidence_size / 2;
-  constexpr std::size_t end_size = 4 * max_evidence_size;
-  std::string ends{text.substr(0, end_size)};
-  ends += text.substr(text.size() > 2 * end_size ? text.size() - end_size : ends.size());
-  text = trim(ends);
+  text = trim(text);
   const bool tests_failed = has_mark(text, failed_test_marks);
   std::string kept;
   for (bool first = true; !text.empty(); first = false) {
@@ -84,15 +75,25 @@ inline std::string own_complaint(std::string_view text) {
   return kept.size() <= 2 * half ? kept : kept.erase(half, kept.size() - 2 * half);
 }
 
+/// Whether an error of one line says that a reply from further on was lost. In a log it means less.
+inline bool tells_of_lost_reply(std::string_view text) {
+  if (trim(text).find('\n') != npos) return false;
+  // Each layer puts its own words and a colon before the error of the one below.
+  unsigned signs = match_phrases(text).signs;
+  while (!text.empty()) signs |= match_phrases(take_until(text, ':')).signs;
+  return (signs & sign::lost_reply) != 0;
+}
+
 /// What the text of a tool's own error means, as in an MCP result with `isError`.
-inline Classification classify_tool_error(std::string_view text, TimePoint now) {
+inline Classification classify_tool_error(std::string_view text, TimePoint now,
+                                          unsigned scope = scope::tool) {
   const std::string complaint = own_complaint(text);
-  Wording wording{scope::tool};
+  const unsigned signs = match_phrases(text).signs;
+  Wording wording{scope};
   wording.read_message(complaint);
-  Classification result{
-      .error_class = error_class::tool_error,
-      .wait = wait_in_prose(complaint, to_date(now)),
-      .outcome_unknown = !proves_refusal(Channel::tool, 0, match_phrases(text).signs)};
+  Classification result{.error_class = error_class::tool_error,
+                        .wait = wait_in_prose(complaint, to_date(now)),
+                        .outcome_unknown = !proves_refusal(Channel::tool, 0, signs)};
   wording.apply(result);
   // Programs number their own errors too, so only the common statuses count as relayed.
   if (const int status = quoted_status(complaint);
@@ -104,12 +105,12 @@ inline Classification classify_tool_error(std::string_view text, TimePoint now) 
   // These two classes tell of an outage, which a forbidden path or an empty gift card is not.
   if ((result.error_class == error_class::credential ||
        result.error_class == error_class::quota_exhausted) &&
-      (wording.signs() & sign::own_account) == 0) {
+      !wording.shows(sign::own_account)) {
     result.error_class = error_class::tool_error;
   }
-  const bool reply_lost = trim(text).find('\n') == npos && has_mark(text, lost_reply_marks);
-  result.verdict = PERMANENT_ERROR_CLASSES.contains(result.error_class) && !reply_lost &&
-                   (wording.signs() & sign::bad_output) == 0;
+  result.verdict = PERMANENT_ERROR_CLASSES.contains(result.error_class) &&
+                   ((signs | wording.signs()) & sign::bad_output) == 0 &&
+                   !tells_of_lost_reply(text);
   return result;
 }
 

@@ -130,11 +130,14 @@ inline constexpr WordingRule wording_rules[] = {
      "account * deactivated|organization * disabled|organization * restricted|"
      "signature does not match|unrecognized client|location is not supported|unsupported country|"
      "not available in your|required scopes|no rights"},
-    {Strength::specific, &error_class::permanent_target, scope::bad_request | scope::missing | scope::tool,
+    {Strength::specific, &error_class::permanent_target, scope::bad_request | scope::missing | scope::rpc,
      "session * not found|session * terminated|session * expired|expired session|unknown session|"
      "could not find session|invalid session id", Remedy::new_session},
-    {Strength::specific, &error_class::invalid_request, scope::bad_request | scope::tool,
+    {Strength::specific, &error_class::invalid_request, scope::bad_request | scope::rpc,
      "no valid session|server not initialized", Remedy::new_session},
+    // A tool's session, such as a browser's, is not the MCP session.
+    {Strength::specific, &error_class::permanent_target, scope::tool,
+     "session * terminated|session * expired|expired session|unknown session|invalid session id"},
     {Strength::specific, &error_class::permanent_target, scope::rejected | scope::server | scope::tool,
      "model * does not exist|model * not found|invalid model|unknown model|"
      "not a valid model|model identifier is invalid|decommissioned|unknown tool|tool * not found|"

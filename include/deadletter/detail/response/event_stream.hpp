@@ -125,12 +125,18 @@ inline bool is_end(const Event& event) {
   return last && (event.whole || is_json(event.data));
 }
 
-inline bool has_end(std::string_view stream) {
-  for (Event event; !stream.empty();) {
-    take_event(stream, event);
-    if (is_end(event)) return true;
+/// The data of the event that ends a stream, if it came.
+inline std::optional<std::string> end_of(std::string_view stream) {
+  // That is nearly always the last event, so the last is tried first.
+  const std::string_view events = stream.substr(0, stream.find_last_not_of("\r\n"));
+  const std::size_t last = greater(events.rfind("\n\n") + 1, events.rfind("\n\r\n") + 1);
+  for (std::string_view rest : {stream.substr(last), stream}) {
+    for (Event event; !rest.empty();) {
+      take_event(rest, event);
+      if (is_end(event)) return std::move(event.data);
+    }
   }
-  return false;
+  return std::nullopt;
 }
 
 /// A reply that stopped early. Whatever the server was doing may have been done.
@@ -146,11 +152,9 @@ inline std::optional<HttpError> failure_in_stream(std::string_view stream, bool 
   int events = 0;
   bool output_began = false;
   bool end_promised = false;
-  const std::string_view whole = stream;
-  std::string_view last;  // which is nearly always the end, so it is tried first
-  for (Event event; !stream.empty();) {
-    const std::string_view from_here = stream;
-    take_event(stream, event);
+  Event event;
+  for (std::string_view rest = stream; !rest.empty();) {
+    take_event(rest, event);
     if (std::optional<HttpError> error = failure_in_event(event)) {
       error->output_began |= output_began;
       return error;
@@ -160,9 +164,8 @@ inline std::optional<HttpError> failure_in_stream(std::string_view stream, bool 
     if (++events <= events_that_tell_the_shape) {
       end_promised = end_promised || promises_an_end(event);
     }
-    last = from_here;
   }
-  if (needs_end && (events == 0 || (end_promised && !has_end(last) && !has_end(whole)))) {
+  if (needs_end && (events == 0 || (end_promised && !end_of(stream)))) {
     return cut_short(output_began);
   }
   return std::nullopt;

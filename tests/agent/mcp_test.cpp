@@ -26,6 +26,25 @@ TEST_CASE("a result is its text, over either transport") {
   CHECK(dl::mcp::result_of(R"({"jsonrpc":"2.0","result":{"content":[{"text":"cut \ud83d"}]}})"));
 }
 
+TEST_CASE("structured content is kept, unless the text says the same") {
+  const auto result = [](std::string_view text, std::string_view structured, bool failed = false) {
+    return dl::mcp::result_of(fmt::format(
+        R"({{"result":{{"isError":{},"content":[{{"text":{}}}],"structuredContent":{}}}}})", failed,
+        nlohmann::json(text).dump(), structured));
+  };
+  CHECK(*result("Booked", R"({"seat":"4A"})") == "Booked\n{\"seat\":\"4A\"}");
+  CHECK(*result(R"({ "b": 2, "a": 1 })", R"({"a":1,"b":2})") == R"({ "b": 2, "a": 1 })");
+  CHECK(*result("a file", R"({"content":"a file"})") == "a file");
+  CHECK(*result("7", R"({"result":7})") == "7");
+  CHECK(*result("Booked", "null") == "Booked");
+  CHECK(*result("a", R"({"content":[{"text":"a"}]})") == "a");
+  CHECK(result("Deep", std::string(200'000, '[') + std::string(200'000, ']'))->ends_with("]]}}"));
+
+  const dl::Result<std::string> failure = result("No seat", R"({"why":"deadlock"})", true);
+  CHECK(dl::describe(failure.error()) == "No seat\n{\"why\":\"deadlock\"}");
+  CHECK(decided(failure).error_class == cls::tool_error);
+}
+
 TEST_CASE("anything but a response is a failure of unknown outcome") {
   for (const char* text : {"", "Segmentation fault", "[1]", R"({"jsonrpc":"2.0","method":"n"})",
                            R"({"result":{"content":[{"te)",

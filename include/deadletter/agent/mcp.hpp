@@ -2,6 +2,7 @@
 
 // Reads what an MCP server answers to `tools/call`.
 
+#include <deadletter/detail/canonical_json.hpp>
 #include <deadletter/detail/classify/tool.hpp>
 #include <deadletter/detail/json_walk.hpp>
 #include <deadletter/response.hpp>
@@ -79,6 +80,27 @@ inline std::optional<std::string> text_in(const nlohmann::json& response) {
   return text;
 }
 
+/// A line with the response's `structuredContent`, unless its content already says the same.
+/// `message` is the response as text.
+inline std::string structured_line(const nlohmann::json& response, std::string_view message) {
+  using Json = nlohmann::json;
+  const Json::json_pointer at{"/result/structuredContent"};
+  if (!response.contains(at) || response[at].empty()) return {};
+  // Comparing and printing recurse, so what nests too deeply is passed on as it came.
+  if (!canonical_json(message)) return '\n' + std::string{message};
+  const Json& whole = response[at];
+  // SDKs wrap a bare value in an object of one member.
+  const Json& bare = whole.size() == 1 ? whole.front() : whole;
+  const Json& content = response["result"].value("content", Json{});
+  const auto repeats = [&](const Json& part) {
+    if (!part.contains("text") || !part["text"].is_string()) return false;
+    const Json parsed = Json::parse(part["text"].get_ref<const std::string&>(), nullptr, false);
+    return part["text"] == bare || parsed == bare || parsed == whole;
+  };
+  const bool said = content == bare || std::any_of(content.begin(), content.end(), repeats);
+  return said ? "" : '\n' + whole.dump();
+}
+
 }  // namespace deadletter::detail
 
 namespace deadletter::mcp {
@@ -120,7 +142,7 @@ namespace deadletter::mcp {
     std::string said = std::move(text).value_or(error->message);
     Classification meaning = detail::classify_unechoed(said, arguments, scope::tool, now);
     meaning.outcome_unknown = meaning.outcome_unknown || error->output_began;
-    return ToolError{meaning, std::move(said)};
+    return ToolError{meaning, std::move(said) + detail::structured_line(response, message)};
   }
   // A strict parser refuses half a surrogate pair, which servers do send.
   const bool answered = response.is_discarded()
@@ -129,7 +151,7 @@ namespace deadletter::mcp {
   if (!answered) {
     return TransportError{Transport::dropped, "the server sent no response to the call"};
   }
-  return text ? std::move(*text) : std::move(message);
+  return text ? std::move(*text) + detail::structured_line(response, message) : std::move(message);
 }
 
 /// The same for the response as it came over stdio, or for nothing if none came.

@@ -1,3 +1,4 @@
+#include "tests/examples/shared_cases.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/process.hpp"
 
@@ -43,21 +44,11 @@ TEST_CASE("decide names each bad line, and goes on") {
 }
 
 TEST_CASE("decide's score on the recorded responses, when they are present") {
-  const std::string path = SHARED_CASES_DIR "/responses.jsonl";
-  const std::vector<std::string> cases = lines_of(read_file(path));
-  if (cases.empty()) {
-    WARN("no recorded responses beside the checkout");
-    return;
-  }
-  const std::vector<std::string> answers = lines_of(run({"decide", path}).out);
-  REQUIRE(answers.size() == cases.size());
-
+  const std::vector<Answered> cases = answers_of("decide", "responses.jsonl");
   std::size_t wrong_actions = 0;
   std::size_t wrong_classes = 0;
-  for (std::size_t i = 0; i < cases.size(); ++i) {
-    INFO(cases[i] << '\n' << answers[i]);
-    const json label = json::parse(cases[i]);
-    const json answer = json::parse(answers[i]);
+  for (const auto& [label, answer] : cases) {
+    INFO(label << '\n' << answer);
     const dl::ErrorClass expected{label["class"].get<std::string>()};
     const bool success = expected.name() == "success";
     const bool permanent = dl::PERMANENT_ERROR_CLASSES.contains(expected);
@@ -76,21 +67,13 @@ TEST_CASE("decide's score on the recorded responses, when they are present") {
 }
 
 TEST_CASE("decide's score on the long tail, when it is present") {
-  const auto [file, under_errors, under_successes] = GENERATE(
-      table<std::string, int, int>({{"/recorded.jsonl", 8, 12}, {"/reports.jsonl", 4, 8}}));
-  const std::string path = SHARED_CASES_DIR + file;
-  const std::vector<std::string> cases = lines_of(read_file(path));
-  if (cases.empty()) {
-    WARN("no labelled responses beside the checkout");
-    return;
-  }
-  const std::vector<std::string> answers = lines_of(run({"decide", path}).out);
+  const auto [file, under_errors, under_successes] =
+      GENERATE(table<std::string, int, int>({{"recorded.jsonl", 8, 12}, {"reports.jsonl", 4, 8}}));
   int wrong_errors = 0;
   int wrong_successes = 0;
-  for (std::size_t i = 0; i < cases.size(); ++i) {
-    INFO(answers.at(i));
-    const json label = json::parse(cases[i]);
-    const json action = json::parse(answers[i])["action"];
+  for (const auto& [label, answer] : answers_of("decide", file)) {
+    INFO(answer);
+    const json& action = answer["action"];
     const dl::ErrorClass expected{label["class"].get<std::string>()};
     if (expected.name() == "success") {
       CHECK(action == "none");
@@ -115,18 +98,11 @@ TEST_CASE("decide reads repeat, and says whether the call may have run") {
 }
 
 TEST_CASE("the labelled effects and secrets, when they are present") {
-  const std::string path = SHARED_CASES_DIR "/effects.jsonl";
-  const std::vector<std::string> cases = lines_of(read_file(path));
-  if (cases.empty()) {
-    WARN("no labelled effects or secrets beside the checkout");
-    return;
+  for (const auto& [label, answer] : answers_of("decide", "effects.jsonl")) {
+    INFO(answer);
+    CHECK(answer["outcome_unknown"] == label["may_have_run"]);
   }
-  const std::vector<std::string> answers = lines_of(run({"decide", path}).out);
-  for (std::size_t i = 0; i < cases.size(); ++i) {
-    INFO(answers.at(i));
-    CHECK(json::parse(answers[i])["outcome_unknown"] == json::parse(cases[i])["may_have_run"]);
-  }
-  for (const std::string& line : lines_of(read_file(SHARED_CASES_DIR "/secrets.jsonl"))) {
+  for (const std::string& line : shared_cases("secrets.jsonl")) {
     const json label = json::parse(line);
     dl::Attempts attempts;
     (void)attempts.fail(dl::RetryDecider{}, *dl::failure_in(400, {}, label.value("text", "")),

@@ -1,3 +1,4 @@
+#include "tests/examples/shared_cases.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/process.hpp"
 
@@ -23,18 +24,12 @@ TEST_CASE("guard keeps conversations apart, and names the key that is sent") {
 }
 
 TEST_CASE("guard on recorded conversations, when they are present") {
-  const std::string path = SHARED_CASES_DIR "/conversations.jsonl";
-  const std::vector<std::string> calls = lines_of(read_file(path));
-  if (calls.empty()) {
-    WARN("no recorded conversations beside the checkout");
-    return;
-  }
-  const std::vector<std::string> answers = lines_of(run({"guard", path}).out);
+  const std::vector<Answered> calls = answers_of("guard", "conversations.jsonl");
   int refused = 0;
-  for (std::size_t i = 0; i < calls.size(); ++i) {
-    if (json::parse(answers.at(i))["sent"] == true) continue;
+  for (const auto& [call, answer] : calls) {
+    if (answer["sent"] == true) continue;
     ++refused;
-    CHECK(json::parse(calls[i]).contains("error"));
+    CHECK(call.contains("error"));
   }
-  CHECK(refused >= 5);
+  CHECK((calls.empty() || refused >= 5));
 }

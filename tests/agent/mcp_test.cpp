@@ -120,8 +120,9 @@ TEST_CASE("a tool that lost a reply from further on gives no plain answer") {
     return decided(dl::mcp::result_of(tool_said(text), arguments)).verdict;
   };
   for (const char* text :
-       {"terminated", "TypeError: terminated", "Unexpected token < in JSON at position 0",
-        "This operation was aborted", "Server disconnected without sending a response.",
+       {"terminated", "TypeError: terminated", "Unrecognized token '<'",
+        "Unexpected token < in JSON at position 0", "This operation was aborted",
+        "Server disconnected without sending a response.",
         R"(Unexpected token '<', "<html>" is not valid JSON)", R"(Post "http://bank/pay": EOF)",
         "Request failed with status code 524"}) {
     INFO(text);

@@ -78,6 +78,7 @@ inline std::string own_complaint(std::string_view text) {
 /// Whether an error of one line says that a reply from further on was lost. In a log it means less.
 inline bool tells_of_lost_reply(std::string_view text) {
   if (trim(text).find('\n') != npos) return false;
+  if (text.find("token '<'") != npos) return true;  // HTML for JSON; no phrase sees a quotation
   // Each layer puts its own words and a colon before the error of the one below.
   unsigned signs = match_phrases(text).signs;
   while (!text.empty()) signs |= match_phrases(take_until(text, ':')).signs;

@@ -7,6 +7,7 @@
 #include <deadletter/errors/errors.hpp>
 
 #include <concepts>
+#include <functional>
 #include <optional>
 #include <type_traits>
 #include <utility>
@@ -16,6 +17,15 @@ namespace deadletter {
 
 [[nodiscard]] inline Classification classify(const ToolError& error, TimePoint /*now*/) {
   return error.classification;
+}
+
+/// Only the class: the same code may have come from a later step, after the call took effect.
+[[nodiscard]] inline Classification classify(const detail::Thrown& thrown, TimePoint now) {
+  Classification result;
+  detail::if_holds<std::system_error>(thrown, [&](const std::system_error& error) {
+    result.error_class = classify(error.code(), now).error_class;
+  });
+  return result;
 }
 
 /// A classifier answers with a whole Classification, or with an ErrorClass, which keeps the wait
@@ -78,11 +88,23 @@ inline constexpr bool handles = std::invocable<const C&, const E&>;
 template <class First, class Second, class E>
 inline constexpr bool handles<Chain<First, Second>, E> = handles<First, E> || handles<Second, E>;
 
+/// The type that a classifier takes. A generic one names none, so it is offered no exception.
+template <class R, class E>
+E parameter_of(std::function<R(E)>);
+
 /// Lets the user's rules revise `result`. Returns whether one of them answered.
 template <class C, class E>
 bool revise(const C& classifier, const E& error, Classification& result) {
   if constexpr (is_chain<C>) {
     return revise(classifier.first, error, result) || revise(classifier.second, error, result);
+  } else if constexpr (std::same_as<E, Thrown>) {
+    bool answered = false;
+    if constexpr (requires { parameter_of(std::function{classifier}); }) {
+      using Taken = std::remove_cvref_t<decltype(parameter_of(std::function{classifier}))>;
+      if_holds<Taken>(error,
+                      [&](const Taken& held) { answered = revise(classifier, held, result); });
+    }
+    return answered;
   } else if constexpr (!handles<C, E>) {
     static_assert(!std::invocable<C&, const E&>,
                   "a classifier must be callable as const: drop `mutable`");
@@ -107,57 +129,20 @@ bool revise(const C& classifier, const E& error, Classification& result) {
   }
 }
 
-template <class E>
-inline Classification classify_built_in(const E& error, TimePoint now) {
-  if constexpr (BuiltInError<E>) {
-    return classify(error, now);
-  } else {
-    return {};
-  }
-}
-
 /// The user's rules in front of the built-in ones.
 template <class C, class E>
 inline Classification classify_with(const C& classifier, const E& error, TimePoint now) {
-  static_assert(BuiltInError<E> || handles<C, E>,
-                "nothing classifies this error type: give RetryDecider a classifier that takes it");
-  Classification result = classify_built_in(error, now);
+  Classification result = [&] {
+    if constexpr (BuiltInError<E>) {
+      return classify(error, now);
+    } else {
+      static_assert(
+          handles<C, E>,
+          "nothing classifies this error type: give RetryDecider a classifier that takes it");
+      return Classification{};
+    }
+  }();
   revise(classifier, error, result);
-  return result;
-}
-
-/// The type that a classifier takes. A generic one names none, so it is offered no exception.
-template <class R, class C, class E>
-std::remove_cvref_t<E>* parameter_of(R (C::*)(E) const);
-template <class R, class E>
-std::remove_cvref_t<E>* parameter_of(R (*)(E));
-
-/// Offers an exception to each classifier in turn, as the type that it takes.
-template <class C>
-bool revise_thrown(const C& classifier, const Thrown& thrown, Classification& result) {
-  bool answered = false;
-  const auto offer = [&]<class E>(E*) {
-    if_holds<E>(thrown, [&](const E& error) { answered = revise(classifier, error, result); });
-  };
-  if constexpr (is_chain<C>) {
-    answered = revise_thrown(classifier.first, thrown, result) ||
-               revise_thrown(classifier.second, thrown, result);
-  } else if constexpr (requires { parameter_of(&C::operator()); }) {
-    offer(decltype(parameter_of(&C::operator())){});
-  } else if constexpr (requires { parameter_of(classifier); }) {
-    offer(decltype(parameter_of(classifier)){});
-  }
-  return answered;
-}
-
-template <class C>
-Classification classify_with(const C& classifier, const Thrown& thrown, TimePoint now) {
-  Classification result;
-  // Only the class: the same code may have come from a later step, after the call took effect.
-  if_holds<std::system_error>(thrown, [&](const std::system_error& error) {
-    result.error_class = classify(error.code(), now).error_class;
-  });
-  revise_thrown(classifier, thrown, result);
   return result;
 }
 

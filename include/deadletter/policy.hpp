@@ -4,6 +4,5 @@
 
 #include <deadletter/policy/attempt_and_age.hpp>
 #include <deadletter/policy/error_class.hpp>
-#include <deadletter/policy/permanent_error_classes.hpp>
 #include <deadletter/policy/reason.hpp>
 #include <deadletter/version.hpp>

@@ -3,18 +3,34 @@
 // What a decider is told, and what it answers.
 
 #include <deadletter/decision/repeat.hpp>
-#include <deadletter/decision/required.hpp>
 #include <deadletter/decision/time.hpp>
 #include <deadletter/errors/errors.hpp>
 #include <deadletter/policy/error_class.hpp>
 #include <deadletter/policy/reason.hpp>
 
 #include <chrono>
+#include <concepts>
 #include <cstdint>
 #include <optional>
 #include <string_view>
 
 namespace deadletter {
+
+/// A field of an aggregate that has no safe default: leaving it out does not compile.
+template <std::copyable T>
+struct Required {
+  // Compilers quote these lines, so their comments are the error messages.
+  // clang-format off
+  Required() = delete;  // this field must be given
+  Required() requires std::same_as<T, Repeat> = delete;  // add .repeat = dl::Repeat::safe, keyed or unsafe
+  // clang-format on
+  template <std::convertible_to<T> U>
+  constexpr Required(const U& given) : value(static_cast<T>(given)) {}
+
+  constexpr operator const T&() const noexcept { return value; }
+
+  T value;
+};
 
 /// One failure of one call. `E` is a built-in error, or any type that a classifier takes.
 template <class E = HttpError>

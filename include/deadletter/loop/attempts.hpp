@@ -1,11 +1,11 @@
 #pragma once
 
 #include <deadletter/decision/decision.hpp>
+#include <deadletter/decision/format.hpp>
 #include <deadletter/decision/repeat.hpp>
 #include <deadletter/decision/retry_decider.hpp>
 #include <deadletter/decision/scrub.hpp>
 #include <deadletter/detail/age.hpp>
-#include <deadletter/errors/describe.hpp>
 
 #include <chrono>
 #include <cstddef>

@@ -3,7 +3,6 @@
 #include <deadletter/detail/age.hpp>
 #include <deadletter/detail/require.hpp>
 #include <deadletter/policy/error_class.hpp>
-#include <deadletter/policy/permanent_error_classes.hpp>
 #include <deadletter/policy/reason.hpp>
 
 #include <chrono>

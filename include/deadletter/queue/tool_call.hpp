@@ -1,7 +1,7 @@
 #pragma once
 
+#include <deadletter/decision/decision.hpp>
 #include <deadletter/decision/repeat.hpp>
-#include <deadletter/decision/required.hpp>
 #include <deadletter/decision/time.hpp>
 #include <deadletter/detail/require.hpp>
 #include <deadletter/loop/attempts.hpp>

@@ -12,7 +12,7 @@
 
 #include <deadletter/detail/classify/status_rules.hpp>
 #include <deadletter/errors/classification.hpp>
-#include <deadletter/policy/permanent_error_classes.hpp>
+#include <deadletter/policy/error_class.hpp>
 
 #include <cstdint>
 #include <string_view>

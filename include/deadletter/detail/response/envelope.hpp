@@ -74,12 +74,7 @@ class Envelope {
     }
     // A cut could remove what marks a credential, so only then is scrubbing needed this early.
     const std::size_t room = max_evidence_size - message.size();
-    if (text.size() <= room) return void(message += text);
-    // The last lines are kept too, since a command's own error comes last.
-    const std::size_t reach = room + 2 * scrub_reach;
-    std::string end = scrub(text.substr(text.size() > reach ? text.size() - reach : 0));
-    end.erase(0, end.find('\n', end.size() > room / 2 ? end.size() - room / 2 : end.size()));
-    message += scrubbed_clip(text, room - end.size()) + end;
+    message += text.size() <= room ? text : scrubbed_clip(text, room);
   }
 
   [[nodiscard]] bool empty() const noexcept { return codes_.empty() && error_.message.empty(); }

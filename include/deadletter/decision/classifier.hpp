@@ -9,6 +9,7 @@
 #include <concepts>
 #include <functional>
 #include <optional>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 #include <variant>
@@ -41,24 +42,18 @@ concept ErrorClassifier = requires(const C& classifier, const E& error) {
 
 namespace detail {
 
-/// The classifier that always passes.
-struct NoRules {};
-
-template <class First, class Second>
+template <class... Classifiers>
 struct Chain {
-  First first;
-  Second second;
+  std::tuple<Classifiers...> links;
 };
+
+/// The classifier that always passes.
+using NoRules = Chain<>;
 
 template <class T>
 inline constexpr bool is_chain = false;
-template <class First, class Second>
-inline constexpr bool is_chain<Chain<First, Second>> = true;
-
-template <class T>
-inline constexpr bool is_variant = false;
-template <class... Ts>
-inline constexpr bool is_variant<std::variant<Ts...>> = true;
+template <class... Classifiers>
+inline constexpr bool is_chain<Chain<Classifiers...>> = true;
 
 template <class E>
 concept BuiltInError = requires(const E& error) { classify(error, TimePoint{}); };
@@ -85,24 +80,26 @@ concept SomeClassifier = is_chain<C> || GenericCallable<C> || ErrorClassifier<C,
 
 template <class C, class E>
 inline constexpr bool handles = std::invocable<const C&, const E&>;
-template <class First, class Second, class E>
-inline constexpr bool handles<Chain<First, Second>, E> = handles<First, E> || handles<Second, E>;
+template <class... Classifiers, class E>
+inline constexpr bool handles<Chain<Classifiers...>, E> = (handles<Classifiers, E> || ...);
 
 /// The type that a classifier takes. A generic one names none, so it is offered no exception.
 template <class R, class E>
 E parameter_of(std::function<R(E)>);
+template <class C>
+using Parameter = std::remove_cvref_t<decltype(parameter_of(std::function{std::declval<C>()}))>;
 
 /// Lets the user's rules revise `result`. Returns whether one of them answered.
 template <class C, class E>
 bool revise(const C& classifier, const E& error, Classification& result) {
   if constexpr (is_chain<C>) {
-    return revise(classifier.first, error, result) || revise(classifier.second, error, result);
+    return std::apply([&](const auto&... link) { return (revise(link, error, result) || ...); },
+                      classifier.links);
   } else if constexpr (std::same_as<E, Thrown>) {
     bool answered = false;
-    if constexpr (requires { parameter_of(std::function{classifier}); }) {
-      using Taken = std::remove_cvref_t<decltype(parameter_of(std::function{classifier}))>;
-      if_holds<Taken>(error,
-                      [&](const Taken& held) { answered = revise(classifier, held, result); });
+    if constexpr (requires { typename Parameter<C>; }) {
+      if_holds<Parameter<C>>(error,
+                             [&](const auto& e) { answered = revise(classifier, e, result); });
     }
     return answered;
   } else if constexpr (!handles<C, E>) {
@@ -155,14 +152,9 @@ Classification classify_with(const C& classifier, const std::variant<Es...>& err
 }  // namespace detail
 
 /// One classifier from several. The first to answer wins, and each may take its own error type.
-template <detail::SomeClassifier First, detail::SomeClassifier... Rest>
-[[nodiscard]] constexpr auto chain(First first, Rest... rest) {
-  if constexpr (sizeof...(Rest) == 0) {
-    return first;
-  } else {
-    auto second = deadletter::chain(std::move(rest)...);
-    return detail::Chain<First, decltype(second)>{std::move(first), std::move(second)};
-  }
+template <detail::SomeClassifier... Classifiers>
+[[nodiscard]] constexpr detail::Chain<Classifiers...> chain(Classifiers... classifiers) {
+  return {std::tuple<Classifiers...>{std::move(classifiers)...}};
 }
 
 }  // namespace deadletter

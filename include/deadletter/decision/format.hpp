@@ -2,7 +2,6 @@
 
 // The public values as text: `to_string`, and fmt formatters that take a string's specifiers.
 
-#include <deadletter/decision/classifier.hpp>
 #include <deadletter/decision/decision.hpp>
 #include <deadletter/errors/errors.hpp>
 #include <deadletter/policy/attempt_and_age.hpp>
@@ -54,7 +53,7 @@ inline std::string labelled(std::string label, std::string_view message) {
 /// Any error as text for a call's history. A custom type needs `to_string`, `what` or a formatter.
 template <class E>
 [[nodiscard]] std::string describe(const E& error) {
-  if constexpr (detail::is_variant<E>) {
+  if constexpr (requires { std::variant_size<E>::value; }) {
     return std::visit([](const auto& held) { return deadletter::describe(held); }, error);
   } else if constexpr (std::same_as<E, std::error_code>) {
     return detail::labelled(error.category().name(), error.message());

@@ -14,7 +14,6 @@
 #include <optional>
 #include <random>
 #include <string>
-#include <string_view>
 #include <utility>
 
 namespace deadletter {

@@ -3,9 +3,7 @@
 #include <deadletter/decision/time.hpp>
 #include <deadletter/detail/age.hpp>
 
-#include <array>
 #include <chrono>
-#include <cstddef>
 #include <cstdint>
 #include <string_view>
 
@@ -20,12 +18,9 @@ enum class Repeat : std::uint8_t {
 
 inline constexpr Milliseconds DEFAULT_KEY_LIFETIME = std::chrono::hours{24};
 
-namespace detail {
-inline constexpr std::array<std::string_view, 3> repeat_names{"safe", "keyed", "unsafe"};
-}  // namespace detail
-
 [[nodiscard]] constexpr std::string_view to_string(Repeat repeat) noexcept {
-  return detail::repeat_names[static_cast<std::size_t>(repeat)];
+  if (repeat == Repeat::safe) return "safe";
+  return repeat == Repeat::keyed ? "keyed" : "unsafe";
 }
 
 /// A proposal to send a call again.

@@ -5,12 +5,10 @@
 #include <deadletter/decision/decision.hpp>
 #include <deadletter/decision/repeat.hpp>
 #include <deadletter/decision/seed.hpp>
-#include <deadletter/detail/age.hpp>
 #include <deadletter/policy/attempt_and_age.hpp>
 
 #include <concepts>
 #include <cstdint>
-#include <type_traits>
 #include <utility>
 
 namespace deadletter {

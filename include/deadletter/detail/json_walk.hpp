@@ -2,8 +2,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include <array>
-#include <charconv>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -31,12 +29,13 @@ struct JsonWalk {
 
   bool null() { return visitor.scalar(JsonType::null, "null"); }
   bool boolean(bool value) { return visitor.scalar(JsonType::boolean, value ? "true" : "false"); }
-  bool number_integer(Json::number_integer_t value) { return integer(value); }
-  bool number_unsigned(Json::number_unsigned_t value) { return integer(value); }
+  bool number(std::string_view text) { return visitor.scalar(JsonType::number, text); }
+  bool number_integer(Json::number_integer_t value) { return number(std::to_string(value)); }
+  bool number_unsigned(Json::number_unsigned_t value) { return number(std::to_string(value)); }
   bool number_float(double /*value*/, std::string text) {
     // The parser has put the C locale's decimal point in place of the '.'.
     if (const auto comma = text.find(','); comma != std::string::npos) text[comma] = '.';
-    return visitor.scalar(JsonType::number, text);
+    return number(text);
   }
   bool string(const std::string& text) { return visitor.scalar(JsonType::string, text); }
   static bool binary(const Json::binary_t& /*bytes*/) { return false; }
@@ -48,13 +47,6 @@ struct JsonWalk {
   static bool parse_error(std::size_t /*at*/, const std::string& /*token*/,
                           const Json::exception& /*why*/) {
     return false;
-  }
-
-  bool integer(std::integral auto value) {
-    std::array<char, 24> digits{};
-    return visitor.scalar(
-        JsonType::number,
-        {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), value).ptr});
   }
 };
 

@@ -7,7 +7,6 @@
 #include <concepts>
 #include <exception>
 #include <string>
-#include <system_error>
 
 namespace deadletter::detail {
 

@@ -7,7 +7,6 @@
 #include <deadletter/errors/headers.hpp>
 
 #include <cstdint>
-
 #include <optional>
 #include <string>
 #include <system_error>

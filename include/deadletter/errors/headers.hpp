@@ -84,10 +84,8 @@ class Headers {
   }
 
   [[nodiscard]] bool empty() const noexcept { return fields_.empty(); }
-  [[nodiscard]] std::vector<Field>::const_iterator begin() const noexcept {
-    return fields_.begin();
-  }
-  [[nodiscard]] std::vector<Field>::const_iterator end() const noexcept { return fields_.end(); }
+  [[nodiscard]] auto begin() const noexcept { return fields_.begin(); }
+  [[nodiscard]] auto end() const noexcept { return fields_.end(); }
 
  private:
   void add_lines(std::string_view block) {

@@ -4,7 +4,6 @@
 #include <deadletter/detail/response/event_stream.hpp>
 #include <deadletter/detail/response/json_envelope.hpp>
 #include <deadletter/errors/errors.hpp>
-#include <deadletter/errors/headers.hpp>
 
 #include <cstddef>
 #include <optional>

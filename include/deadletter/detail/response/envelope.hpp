@@ -8,11 +8,12 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 namespace deadletter::detail {
 
@@ -58,10 +59,7 @@ class Envelope {
     }
     if (code.size() > max_code_size) return add_message(code);
     if (code.empty() || codes_.size() == max_codes || code == "error") return;
-    codes_.reserve(4);
-    const auto place =
-        std::ranges::find_if(codes_, [&](const Code& other) { return other.rank < rank; });
-    codes_.insert(place, {rank, std::string{code}});
+    codes_.emplace(rank, code);
   }
 
   void add_message(std::string_view text) {
@@ -115,13 +113,11 @@ class Envelope {
     if (has(shows::json_rpc)) error_.source = Source::json_rpc;
     if (has(shows::tool)) error_.source = Source::tool;
     // A number is the headline only if there is no name.
-    auto headline =
-        std::ranges::find_if(codes_, [](const Code& code) { return is_letter(code.text[0]); });
+    const auto is_name = [](const auto& code) { return is_letter(code.second[0]); };
+    auto headline = std::ranges::find_if(codes_, is_name);
     if (headline == codes_.end()) headline = codes_.begin();
-    error_.other_codes.reserve(codes_.empty() ? 0 : codes_.size() - 1);
-    for (auto code = codes_.begin(); code != codes_.end(); ++code) {
-      (code == headline ? error_.code : error_.other_codes.emplace_back()) = std::move(code->text);
-    }
+    if (headline != codes_.end()) error_.code = std::move(codes_.extract(headline).mapped());
+    for (auto& [rank, code] : codes_) error_.other_codes.push_back(std::move(code));
     return std::move(error_);
   }
 
@@ -133,13 +129,8 @@ class Envelope {
   }
 
  private:
-  struct Code {
-    int rank;
-    std::string text;
-  };
-
   HttpError error_;
-  std::vector<Code> codes_;
+  std::multimap<int, std::string, std::greater<>> codes_;  // by rank, and then as they came
   unsigned shown_ = 0;
 };
 

@@ -57,7 +57,7 @@ struct Message {
 
   // A redrive resets the count and the timestamps, but not the doubt that we noted.
   const nlohmann::json note =
-      detail::small_object(message.message_attributes.find(NOTE_ATTRIBUTE).value_or(""));
+      detail::small_json(message.message_attributes.find(NOTE_ATTRIBUTE).value_or(""));
   if (const auto since = note.find("in_doubt_since");
       since != note.end() && since->is_number_integer()) {
     attempts.outcome_unknown = true;

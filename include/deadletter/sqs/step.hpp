@@ -15,27 +15,6 @@
 #include <string_view>
 #include <variant>
 
-namespace deadletter::sqs {
-
-/// Call ChangeMessageVisibility with this timeout.
-struct ChangeVisibility {
-  std::chrono::seconds timeout;
-};
-
-/// Send the body and its attributes to the dead-letter queue, and only then delete the message.
-struct Park {
-  Decision decision;
-  /// The value for NOTE_ATTRIBUTE. Empty if SQS's limits leave no room for it.
-  std::string note;
-};
-
-using Step = std::variant<ChangeVisibility, Park>;
-
-/// A message is parked rather than left until this close to the end of its retention.
-inline constexpr std::chrono::seconds RETENTION_MARGIN = std::chrono::hours{1};
-
-}  // namespace deadletter::sqs
-
 namespace deadletter::detail {
 
 /// In pure ASCII, because SQS refuses control characters and invalid UTF-8.
@@ -52,7 +31,7 @@ inline std::string sqs_note(const Decision& decision, const Attempts& attempts,
     note["in_doubt_since"] =
         to_ms(attempts.key_first_used.value_or(TimePoint{}).time_since_epoch()).count();
   }
-  const std::string error = scrub(attempts.errors.empty() ? "" : attempts.errors.back().error);
+  const std::string error = scrub(attempts.last_error());
   constexpr std::size_t overhead = sqs::NOTE_ATTRIBUTE.size() + std::string_view{"String"}.size();
   for (std::size_t size = (std::min)(error.size(), Attempts::MAX_ERROR_SIZE);; size /= 2) {
     note["error"] = clip(error, size);
@@ -65,6 +44,20 @@ inline std::string sqs_note(const Decision& decision, const Attempts& attempts,
 }  // namespace deadletter::detail
 
 namespace deadletter::sqs {
+
+/// Call ChangeMessageVisibility with this timeout.
+struct ChangeVisibility {
+  std::chrono::seconds timeout;
+};
+
+/// Send the body and its attributes to the dead-letter queue, and only then delete the message.
+struct Park {
+  Decision decision;
+  /// The value for NOTE_ATTRIBUTE. Empty if SQS's limits leave no room for it.
+  std::string note;
+};
+
+using Step = std::variant<ChangeVisibility, Park>;
 
 /// What to do with a message, given the decision on its failure and the history that includes it.
 /// Where SQS would next end the message by itself, it is parked now, so that its reason is kept.

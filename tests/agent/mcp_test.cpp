@@ -23,6 +23,9 @@ TEST_CASE("a result is its text, over either transport") {
   CHECK(*dl::mcp::result_of(200, {},
                             "data: {\"jsonrpc\":\"2.0\",\"method\":\"n\"}\n\ndata: " + response +
                                 "\n\n") == "a\n[image]");
+  const std::string log = R"(data: {"jsonrpc":"2.0","method":"n","params":{"finish_reason":"x"}})";
+  CHECK(*dl::mcp::result_of(200, {}, log + "\n\ndata: " + response + "\n\n: ping\n\n") ==
+        "a\n[image]");
   CHECK(dl::mcp::result_of(R"({"jsonrpc":"2.0","result":{"content":[{"text":"cut \ud83d"}]}})"));
 }
 

@@ -130,13 +130,15 @@ inline std::optional<std::string> end_of(std::string_view stream) {
   // That is nearly always the last event, so the last is tried first.
   const std::string_view events = stream.substr(0, stream.find_last_not_of("\r\n"));
   const std::size_t last = greater(events.rfind("\n\n") + 1, events.rfind("\n\r\n") + 1);
+  std::optional<std::string> end;
   for (std::string_view rest : {stream.substr(last), stream}) {
     for (Event event; !rest.empty();) {
       take_event(rest, event);
-      if (is_end(event)) return std::move(event.data);
+      if (is_end(event)) end = std::move(event.data);
     }
+    if (end) break;
   }
-  return std::nullopt;
+  return end;
 }
 
 /// A reply that stopped early. Whatever the server was doing may have been done.

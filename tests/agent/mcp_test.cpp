@@ -23,7 +23,29 @@ TEST_CASE("a result is its text, over either transport") {
   CHECK(*dl::mcp::result_of(200, {},
                             "data: {\"jsonrpc\":\"2.0\",\"method\":\"n\"}\n\ndata: " + response +
                                 "\n\n") == "a\n[image]");
+  const std::string log = R"(data: {"jsonrpc":"2.0","method":"n","params":{"finish_reason":"x"}})";
+  CHECK(*dl::mcp::result_of(200, {}, log + "\n\ndata: " + response + "\n\n: ping\n\n") ==
+        "a\n[image]");
   CHECK(dl::mcp::result_of(R"({"jsonrpc":"2.0","result":{"content":[{"text":"cut \ud83d"}]}})"));
+}
+
+TEST_CASE("structured content is kept, unless the text says the same") {
+  const auto result = [](std::string_view text, std::string_view structured, bool failed = false) {
+    return dl::mcp::result_of(fmt::format(
+        R"({{"result":{{"isError":{},"content":[{{"text":{}}}],"structuredContent":{}}}}})", failed,
+        nlohmann::json(text).dump(), structured));
+  };
+  CHECK(*result("Booked", R"({"seat":"4A"})") == "Booked\n{\"seat\":\"4A\"}");
+  CHECK(*result(R"({ "b": 2, "a": 1 })", R"({"a":1,"b":2})") == R"({ "b": 2, "a": 1 })");
+  CHECK(*result("a file", R"({"content":"a file"})") == "a file");
+  CHECK(*result("7", R"({"result":7})") == "7");
+  CHECK(*result("Booked", "null") == "Booked");
+  CHECK(*result("a", R"({"content":[{"text":"a"}]})") == "a");
+  CHECK(result("Deep", std::string(200'000, '[') + std::string(200'000, ']'))->ends_with("]]}}"));
+
+  const dl::Result<std::string> failure = result("No seat", R"({"why":"deadlock"})", true);
+  CHECK(dl::describe(failure.error()) == "No seat\n{\"why\":\"deadlock\"}");
+  CHECK(decided(failure).error_class == cls::tool_error);
 }
 
 TEST_CASE("anything but a response is a failure of unknown outcome") {
@@ -82,8 +104,18 @@ TEST_CASE("a tool's own session is not the MCP session") {
   const char* const ended =
       R"({"jsonrpc":"2.0","id":1,"error":{"code":32600,"message":"Session terminated"}})";
   CHECK(decided(dl::mcp::result_of(ended)).remedy == dl::Remedy::new_session);
-  CHECK(decided(dl::mcp::result_of(tool_said("Error: session main not found"))).remedy ==
-        dl::Remedy::none);
+  for (const char* text : {"Error: session main not found", "Session expired after a timeout"}) {
+    const std::string said = tool_said(text);
+    for (const dl::Decision& decision :
+         {decided(dl::mcp::result_of(said)), decided(dl::failure_in(200, {}, said).value())}) {
+      CHECK((decision.remedy == dl::Remedy::none && decision.error_class == cls::permanent_target));
+    }
+  }
+}
+
+TEST_CASE("a date in a tool's error is measured from the time that is given") {
+  const std::string said = tool_said("Throttled. Try again at 2026-06-01T12:05:00Z");
+  CHECK(decided(dl::mcp::result_of(said, "{}", T0)).wait == 5min);
 }
 
 TEST_CASE("a tool that lost a reply from further on gives no plain answer") {
@@ -91,7 +123,8 @@ TEST_CASE("a tool that lost a reply from further on gives no plain answer") {
     return decided(dl::mcp::result_of(tool_said(text), arguments)).verdict;
   };
   for (const char* text :
-       {"terminated", "This operation was aborted",
+       {"terminated", "TypeError: terminated", "Unrecognized token '<'",
+        "Unexpected token < in JSON at position 0", "This operation was aborted",
         "Server disconnected without sending a response.",
         R"(Unexpected token '<', "<html>" is not valid JSON)", R"(Post "http://bank/pay": EOF)",
         "Request failed with status code 524"}) {
@@ -99,6 +132,7 @@ TEST_CASE("a tool that lost a reply from further on gives no plain answer") {
     CHECK_FALSE(plain(text));
   }
   CHECK(plain("a.c:1:10: fatal error: b.h: No such file or directory\ncompilation terminated."));
+  CHECK(plain("command terminated with exit code 1"));
   CHECK_FALSE(plain("The request timed out", R"({"memo":"timed out"})"));
   CHECK(plain("Nothing matches 'timed out'", R"({"q":"timed out"})"));
 }

@@ -1,14 +1,15 @@
 #pragma once
 
+#include <deadletter/detail/classify/coded.hpp>
 #include <deadletter/detail/classify/http.hpp>
-#include <deadletter/detail/classify/rpc.hpp>
-#include <deadletter/detail/classify/transport.hpp>
 #include <deadletter/detail/thrown.hpp>
 #include <deadletter/errors/classification.hpp>
 #include <deadletter/errors/errors.hpp>
 
 #include <concepts>
+#include <functional>
 #include <optional>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 #include <variant>
@@ -17,6 +18,15 @@ namespace deadletter {
 
 [[nodiscard]] inline Classification classify(const ToolError& error, TimePoint /*now*/) {
   return error.classification;
+}
+
+/// Only the class: the same code may have come from a later step, after the call took effect.
+[[nodiscard]] inline Classification classify(const detail::Thrown& thrown, TimePoint now) {
+  Classification result;
+  detail::if_holds<std::system_error>(thrown, [&](const std::system_error& error) {
+    result.error_class = classify(error.code(), now).error_class;
+  });
+  return result;
 }
 
 /// A classifier answers with a whole Classification, or with an ErrorClass, which keeps the wait
@@ -32,24 +42,18 @@ concept ErrorClassifier = requires(const C& classifier, const E& error) {
 
 namespace detail {
 
-/// The classifier that always passes.
-struct NoRules {};
-
-template <class First, class Second>
+template <class... Classifiers>
 struct Chain {
-  First first;
-  Second second;
+  std::tuple<Classifiers...> links;
 };
+
+/// The classifier that always passes.
+using NoRules = Chain<>;
 
 template <class T>
 inline constexpr bool is_chain = false;
-template <class First, class Second>
-inline constexpr bool is_chain<Chain<First, Second>> = true;
-
-template <class T>
-inline constexpr bool is_variant = false;
-template <class... Ts>
-inline constexpr bool is_variant<std::variant<Ts...>> = true;
+template <class... Classifiers>
+inline constexpr bool is_chain<Chain<Classifiers...>> = true;
 
 template <class E>
 concept BuiltInError = requires(const E& error) { classify(error, TimePoint{}); };
@@ -76,14 +80,28 @@ concept SomeClassifier = is_chain<C> || GenericCallable<C> || ErrorClassifier<C,
 
 template <class C, class E>
 inline constexpr bool handles = std::invocable<const C&, const E&>;
-template <class First, class Second, class E>
-inline constexpr bool handles<Chain<First, Second>, E> = handles<First, E> || handles<Second, E>;
+template <class... Classifiers, class E>
+inline constexpr bool handles<Chain<Classifiers...>, E> = (handles<Classifiers, E> || ...);
+
+/// The type that a classifier takes. A generic one names none, so it is offered no exception.
+template <class R, class E>
+E parameter_of(std::function<R(E)>);
+template <class C>
+using Parameter = std::remove_cvref_t<decltype(parameter_of(std::function{std::declval<C>()}))>;
 
 /// Lets the user's rules revise `result`. Returns whether one of them answered.
 template <class C, class E>
 bool revise(const C& classifier, const E& error, Classification& result) {
   if constexpr (is_chain<C>) {
-    return revise(classifier.first, error, result) || revise(classifier.second, error, result);
+    return std::apply([&](const auto&... link) { return (revise(link, error, result) || ...); },
+                      classifier.links);
+  } else if constexpr (std::same_as<E, Thrown>) {
+    bool answered = false;
+    if constexpr (requires { typename Parameter<C>; }) {
+      if_holds<Parameter<C>>(error,
+                             [&](const auto& e) { answered = revise(classifier, e, result); });
+    }
+    return answered;
   } else if constexpr (!handles<C, E>) {
     static_assert(!std::invocable<C&, const E&>,
                   "a classifier must be callable as const: drop `mutable`");
@@ -108,57 +126,20 @@ bool revise(const C& classifier, const E& error, Classification& result) {
   }
 }
 
-template <class E>
-inline Classification classify_built_in(const E& error, TimePoint now) {
-  if constexpr (BuiltInError<E>) {
-    return classify(error, now);
-  } else {
-    return {};
-  }
-}
-
 /// The user's rules in front of the built-in ones.
 template <class C, class E>
 inline Classification classify_with(const C& classifier, const E& error, TimePoint now) {
-  static_assert(BuiltInError<E> || handles<C, E>,
-                "nothing classifies this error type: give RetryDecider a classifier that takes it");
-  Classification result = classify_built_in(error, now);
+  Classification result = [&] {
+    if constexpr (BuiltInError<E>) {
+      return classify(error, now);
+    } else {
+      static_assert(
+          handles<C, E>,
+          "nothing classifies this error type: give RetryDecider a classifier that takes it");
+      return Classification{};
+    }
+  }();
   revise(classifier, error, result);
-  return result;
-}
-
-/// The type that a classifier takes. A generic one names none, so it is offered no exception.
-template <class R, class C, class E>
-std::remove_cvref_t<E>* parameter_of(R (C::*)(E) const);
-template <class R, class E>
-std::remove_cvref_t<E>* parameter_of(R (*)(E));
-
-/// Offers an exception to each classifier in turn, as the type that it takes.
-template <class C>
-bool revise_thrown(const C& classifier, const Thrown& thrown, Classification& result) {
-  bool answered = false;
-  const auto offer = [&]<class E>(E*) {
-    if_holds<E>(thrown, [&](const E& error) { answered = revise(classifier, error, result); });
-  };
-  if constexpr (is_chain<C>) {
-    answered = revise_thrown(classifier.first, thrown, result) ||
-               revise_thrown(classifier.second, thrown, result);
-  } else if constexpr (requires { parameter_of(&C::operator()); }) {
-    offer(decltype(parameter_of(&C::operator())){});
-  } else if constexpr (requires { parameter_of(classifier); }) {
-    offer(decltype(parameter_of(classifier)){});
-  }
-  return answered;
-}
-
-template <class C>
-Classification classify_with(const C& classifier, const Thrown& thrown, TimePoint now) {
-  Classification result;
-  // Only the class: the same code may have come from a later step, after the call took effect.
-  if_holds<std::system_error>(thrown, [&](const std::system_error& error) {
-    result.error_class = classify(error.code(), now).error_class;
-  });
-  revise_thrown(classifier, thrown, result);
   return result;
 }
 
@@ -171,14 +152,9 @@ Classification classify_with(const C& classifier, const std::variant<Es...>& err
 }  // namespace detail
 
 /// One classifier from several. The first to answer wins, and each may take its own error type.
-template <detail::SomeClassifier First, detail::SomeClassifier... Rest>
-[[nodiscard]] constexpr auto chain(First first, Rest... rest) {
-  if constexpr (sizeof...(Rest) == 0) {
-    return first;
-  } else {
-    auto second = deadletter::chain(std::move(rest)...);
-    return detail::Chain<First, decltype(second)>{std::move(first), std::move(second)};
-  }
+template <detail::SomeClassifier... Classifiers>
+[[nodiscard]] constexpr detail::Chain<Classifiers...> chain(Classifiers... classifiers) {
+  return {std::tuple<Classifiers...>{std::move(classifiers)...}};
 }
 
 }  // namespace deadletter

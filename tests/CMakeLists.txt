@@ -13,6 +13,8 @@ endif()
 target_compile_definitions(test_main INTERFACE
   CATCH_MAJOR=${Catch2_VERSION_MAJOR}
   BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
+  SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+  CMAKE_PROGRAM="${CMAKE_COMMAND}"
   SHARED_CASES_DIR="${PROJECT_SOURCE_DIR}/../shared/cases")
 
 # Parsing and optimising the headers is most of the tests' compile time.
@@ -43,6 +45,9 @@ deadletter_tests(mcp LINKS deadletter::agent PkgConfig::httplib NEEDS mcp_agent
   LAUNCHER ${CMAKE_CURRENT_SOURCE_DIR}/mcp/with-servers)
 deadletter_tests(sqs_rules LINKS deadletter::sqs)
 deadletter_tests(examples LINKS deadletter::response PkgConfig::httplib NEEDS decide guard http_retry simulate dlq tool_worker)
+
+deadletter_tests(monitoring LINKS deadletter::response PkgConfig::httplib NEEDS dlq tool_worker
+  LAUNCHER ${CMAKE_CURRENT_SOURCE_DIR}/monitoring/with-programs)
 
 deadletter_tests(simulation LINKS deadletter::sqlite)
 if(TARGET simulation_tests) # which run for weeks of virtual time

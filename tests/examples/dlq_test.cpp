@@ -1,46 +1,4 @@
-#include "examples/support/loopback_server.hpp"
-#include "tests/support/catch.hpp"
-#include "tests/support/process.hpp"
-
-#include <nlohmann/json.hpp>
-
-#include <mutex>
-
-using nlohmann::json;
-
-namespace {
-
-struct Shell {
-  TempDir folder;
-  std::string db = folder / "queue.db";
-
-  [[nodiscard]] Finished dlq(std::vector<std::string> words, const std::string& input = "") const {
-    words.insert(words.begin(), {"dlq", "--db", db});
-    return run(words, input);
-  }
-  void enqueue(const std::string& lines) const { REQUIRE(dlq({"enqueue"}, lines).status == 0); }
-  [[nodiscard]] json stats() const { return json::parse(dlq({"stats", "--json"}).out); }
-
-  [[nodiscard]] std::vector<std::string> worker(const support::LoopbackServer& server) const {
-    return {"tool_worker",
-            "--db",
-            db,
-            "--url",
-            server.url() + "/tools",
-            "--alert-url",
-            server.url() + "/alerts",
-            "--until-idle"};
-  }
-};
-
-std::string line_for(const std::string& id, const std::string& tool,
-                     const json& arguments = json::object(), const char* repeat = "keyed") {
-  return json{{"task_id", id}, {"tool", tool}, {"arguments", arguments}, {"repeat", repeat}}
-             .dump() +
-         "\n";
-}
-
-}  // namespace
+#include "tests/examples/shell.hpp"
 
 TEST_CASE_METHOD(Shell, "dlq enqueue stores all or none, and names each bad line") {
   const Finished bad =
@@ -124,77 +82,80 @@ TEST_CASE_METHOD(Shell, "the on-call routine: alert, inspect, fix, replay") {
   CHECK((stats()["done"] == 1 && stats()["dead"] == 0));
 }
 
-TEST_CASE_METHOD(Shell, "tool_worker sends nothing that would bend its URL, headers or JSON") {
-  std::atomic<int> requests = 0;
-  std::string target;
-  const support::LoopbackServer server{[&](const httplib::Request& request, httplib::Response&) {
-    if (request.path != "/alerts" && ++requests == 1) target = request.target;
-  }};
-  enqueue(
-      line_for("a", "../admin") + line_for("b", "..") + line_for("c", "t", "{\"cut\":") +
-      line_for("d", "x?y#z @h") +
-      R"({"task_id":"e","tool":"t","arguments":{},"repeat":"safe","idempotency_key":"k\r\nX-Evil: 1"})");
-  REQUIRE(run(worker(server)).status == 0);
-  CHECK(requests == 1);
-  CHECK(dl::detail::iequals(target, "/tools/x%3Fy%23z%20%40h"));
-  CHECK(json::parse(dlq({"show", "c", "--json"}).out)["arguments"] == "{\"cut\":");
-  CHECK(stats()["dead"] == 4);
-}
-
-TEST_CASE_METHOD(Shell, "tool_worker makes one request for each recorded attempt") {
-  std::atomic<std::size_t> requests = 0;
-  const support::LoopbackServer server{
-      [&](const httplib::Request& request, httplib::Response& response) {
-        if (request.path == "/alerts") return;
-        if (++requests % 2 == 0) return support::drop_reply(response);
-        response.status = 503;
-      }};
-  enqueue(line_for("a", "t"));
-  std::vector<std::string> command = worker(server);
-  command.insert(command.end(), {"--max-attempts", "4", "--min-age", "0s", "--backoff", "1ms"});
-  REQUIRE(run(command).status == 0);
-  CHECK(requests == 4);
-  CHECK(json::parse(dlq({"show", "a", "--json"}).out)["attempts"].size() == 4);
-}
-
-TEST_CASE_METHOD(Shell, "on a signal tool_worker finishes the call in hand") {
-  std::atomic<int> phase = 0;
-  const support::LoopbackServer server{[&](const httplib::Request&, httplib::Response&) {
-    phase = 1;
-    eventually([&] { return phase == 2; });
-  }};
-  enqueue(line_for("a", "t", json::object(), "unsafe"));
-  Process process{{"tool_worker", "--db", db, "--url", server.url()}};
-  REQUIRE(eventually([&] { return phase == 1; }));
-  process.signal(GENERATE(SIGINT, SIGTERM));
-  phase = 2;
-  CHECK(process.wait().status == 0);
-  CHECK(stats()["done"] == 1);
-}
-
-TEST_CASE_METHOD(Shell, "tool_worker rides out 20 s of outage with few requests") {
+TEST_CASE_METHOD(Shell, "dlq enqueue takes what models emit, however it is laid out") {
+  const std::string arguments = R"({"n":123456789012345678901234567890,"s":"}]\"\\"})";
+  const json calls = json::array(
+      {{{"id", "a"}, {"type", "function"}, {"function", {{"name", "t"}, {"arguments", arguments}}}},
+       {{"type", "reasoning"}, {"summary", json::array()}},
+       {{"id", "fc_1"},
+        {"call_id", "b"},
+        {"type", "function_call"},
+        {"name", "t"},
+        {"arguments", ""}},
+       {{"type", "text"}, {"text", "I will { call it."}},
+       {{"id", "c"}, {"type", "tool_use"}, {"name", "t"}, {"input", {{"to", {"x"}}}}}});
   std::string lines;
-  for (int i = 0; i < 1000; ++i) lines += line_for(std::to_string(i), "t");
-  enqueue(lines);
-  const auto recovery = std::chrono::steady_clock::now() + 20s;
-  std::atomic<int> failed = 0;
-  std::atomic<int> alerts = 0;
-  const support::LoopbackServer server{
-      [&](const httplib::Request& request, httplib::Response& response) {
-        if (request.path == "/alerts") {
-          ++alerts;
-        } else if (std::chrono::steady_clock::now() < recovery) {
-          ++failed;
-          response.status = 503;
-        }
-      }};
-  Process process{worker(server)};
-  REQUIRE(eventually([&] { return alerts == 1; }));
-  CHECK(stats()["holds"][0]["tool"] == "t");
-  CHECK(process.wait().status == 0);
-  CHECK(failed <= 50);
-  CHECK(alerts == 2);
-  CHECK(stats()["done"] == 1000);
+  std::string pretty;
+  for (const json& call : calls) lines += call.dump() + "\n", pretty += call.dump(2) + "\r\n";
+  const std::string input =
+      std::array{lines, pretty, calls.dump(), "\xEF\xBB\xBF" + calls.dump(2)}.at(
+          GENERATE(0U, 1U, 2U, 3U));
+
+  CHECK(contains(dlq({"enqueue"}, input).err, "give --repeat"));
+  CHECK(dlq({"enqueue", "--repeat", "keyed"}, input.substr(0, input.size() - 3)).status == 1);
+  CHECK(dlq({"enqueue", "--repeat", "Unsafe", "--gate", "acme"}, input).out ==
+        "3 enqueued, 0 already there\n");
+  CHECK(contains(dlq({"show", "a"}).out, arguments));
+  CHECK(contains(dlq({"show", "b"}).out, "Arguments  {}"));
+  CHECK(json::parse(dlq({"show", "c", "--json"}).out)["arguments"]["to"][0] == "x");
+  CHECK(
+      lines_of(dlq({"list", "--state", "queued", "--gate", "acme", "--since", "2h", "--json"}).out)
+          .size() == 3);
+  CHECK(contains(dlq({"enqueue", "--repeat", "safe"}, input).err, "another repeat"));
+}
+
+TEST_CASE_METHOD(Shell, "a mistyped filter gets the valid choices, and an empty match says so") {
+  enqueue(line_for("a", "t") + line_for("b", "t"));
+  REQUIRE(dlq({"cancel", "a"}).status == 0);
+  const std::string shape = json::parse(dlq({"list", "--json"}).out)["shape"];
+  for (const auto& [flag, value, choice] :
+       std::vector<std::array<std::string, 3>>{{"--class", "credentials", "credential,"},
+                                               {"--class", "outage", "use --reason"},
+                                               {"--shape", "3f1c", shape},
+                                               {"--reason", "canceled", "cancelled"},
+                                               {"--limit", "0", "from 1"},
+                                               {"--limit", "-5", "from 1"},
+                                               {"--limit", "ten", "from 1"},
+                                               {"--since", "lately", "like 2h"}}) {
+    for (const char* command : {"list", "replay"}) {
+      const Finished done = dlq({command, flag, value});
+      CHECK((done.status == 1 && contains(done.err, choice)));
+    }
+  }
+  CHECK(contains(dlq({"list", "--state", "waiting"}).err, "queued, running"));
+  CHECK(dlq({"list", "--class", "Credential"}).out == "No dead letters match.\n");
+  CHECK(dlq({"list", "--state", "done", "--json"}).err == "No done calls.\n");
+  CHECK(dlq({"cancel", "--tool", "typo"}).err == "No queued calls match.\n");
+  CHECK(contains(dlq({"pause", "typo"}).err, "No queued calls match"));
+  CHECK(contains(dlq({"resume", "t"}).out, "not paused"));
+  CHECK(dlq({"cancel"}).status == 1);
+  CHECK(stats()["queued"] == 1);
+}
+
+TEST_CASE_METHOD(Shell, "dlq wait gives a result byte for byte, or says why there is none") {
+  const std::string result = "caf\xE9\0\r\n password=hunter2"s;
+  Service service{[&](const httplib::Request& request, httplib::Response& response) {
+    response.status = request.path == "/tools/bad" ? 400 : 200;
+    response.set_content(result, "text/plain");
+  }};
+  enqueue(line_for("a", "t") + line_for("b", "bad"));
+  CHECK(dlq({"wait", "a", "--timeout", "1ms"}).status == 3);
+  CHECK(dlq({"wait", "nobody"}).status == 1);
+  Process waiter{{"dlq", "--db", db, "wait", "a"}};
+  REQUIRE(run(worker(service.server)).status == 0);
+  CHECK(waiter.wait().out == result);
+  const Finished parked = dlq({"wait", "b"});
+  CHECK((parked.status == 2 && parked.out.empty() && contains(parked.err, "permanent_error")));
 }
 
 TEST_CASE_METHOD(Shell, "simulate compares the rules, repeatably") {
@@ -207,22 +168,4 @@ TEST_CASE_METHOD(Shell, "simulate compares the rules, repeatably") {
   CHECK(lines == lines_of(run(command).out));
   CHECK(contains(read_file(folder / "chart.svg"), "SQS (model)"));
   CHECK(contains(run({"simulate", "--every", "1ms", "--outage", "9d"}).err, "limit"));
-}
-
-TEST_CASE_METHOD(Shell, "tool_worker doubts a redirect, a web page and a cut reply, unless told") {
-  const support::LoopbackServer server{
-      [&](const httplib::Request& request, httplib::Response& response) {
-        if (contains(request.path, "redirect")) response.set_redirect("/login", 303);
-        if (contains(request.path, "html")) response.set_content("<p>Back soon", "text/html");
-        if (contains(request.path, "large")) response.body.assign((64U << 20U) + 1, 'x');
-      }};
-  for (const std::string kind : {"redirect", "html", "large"}) {
-    enqueue(line_for(kind, kind, json::object(), "unsafe"));
-  }
-  enqueue(line_for("render", "to_html", json::object(), "unsafe"));
-  std::vector<std::string> command = worker(server);
-  command.insert(command.end(), {"--accept", "to_html=html"});
-  REQUIRE(run(command).status == 0);
-  CHECK(lines_of(dlq({"list", "--reason", "outcome_unknown", "--json"}).out).size() == 3);
-  CHECK(stats()["done"] == 1);
 }

@@ -5,7 +5,8 @@
 #include <deadletter/sqs.hpp>
 
 #include "examples/support/terminal.hpp"
-#include "examples/tools/support/call_json.hpp"
+#include "examples/tools/dlq/model_calls.hpp"
+#include "examples/tools/support/json_splitter.hpp"
 
 #include <cstdint>
 #include <cstdlib>
@@ -87,6 +88,27 @@ void calls(std::string_view text) {
   expect(!dl::idempotency_key(support::call_in(support::JsonObject{text})).empty());
 }
 
+void layouts(std::string_view text) try {
+  support::JsonSplitter{}.read(text, 1, [](std::string_view object, std::size_t) {
+    expect(object.starts_with('{') && object.ends_with('}'));
+    (void)dlq::model_call(support::JsonObject{object}, {dl::Repeat::safe});
+  });
+} catch (const std::runtime_error&) {
+  expect(!nlohmann::json::parse(text, nullptr, false).is_object() || text != support::tidy(text) ||
+         text.find('\0') != std::string_view::npos);
+}
+
+/// The text is a target and a patch, on a line each, or else both at once.
+void patches(std::string_view text) {
+  const std::string_view target = dl::detail::trim(text.substr(0, text.find('\n')));
+  const std::string_view patch = dl::detail::trim(text.substr(text.find('\n') + 1));
+  if (!dl::detail::is_json_object(target) || !dl::detail::is_json_object(patch)) return;
+  const std::string merged = dl::detail::merge_patch(target, patch);
+  nlohmann::json expected = nlohmann::json::parse(target);
+  expected.merge_patch(nlohmann::json::parse(patch));
+  expect(nlohmann::json::parse(merged) == expected);
+}
+
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
@@ -94,13 +116,15 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       {"waits", waits},         {"responses", responses},
       {"canonical", canonical}, {"scrubbing", scrubbing},
       {"shapes", shapes},       {"redrive", redrive},
-      {"calls", calls},         {"mcp", mcp}};
+      {"calls", calls},         {"mcp", mcp},
+      {"layouts", layouts},     {"patches", patches}};
   static const auto target =
       targets.at(std::getenv("FUZZ_TARGET"));  // NOLINT(concurrency-mt-unsafe)
   try {
     target({reinterpret_cast<const char*>(data), size});
   } catch (const std::invalid_argument&) {
-    expect(target == redrive || target == calls);  // only these may refuse their input
+    expect(target == redrive || target == calls ||
+           target == layouts);  // only these may refuse their input
   }
   return 0;
 }

@@ -4,9 +4,15 @@
 #include "tests/postgres/commit_cutter.hpp"
 #include "tests/postgres/server.hpp"
 
+#include "tests/fleet/upgrade.hpp"
+
 std::string scratch_store(const TempDir& /*folder*/) {
   pg::script(pg::connect(url_of("postgres")).get(), "DROP SCHEMA IF EXISTS deadletter CASCADE");
   return url_of("postgres");
+}
+std::string store_kind() { return "postgres"; }
+void run_sql(const std::string& where, const std::string& statements) {
+  pg::script(pg::connect(where).get(), "SET search_path = deadletter; " + statements);
 }
 
 TEST_CASE_METHOD(Scratch, "a call enqueued in the user's transaction shares its fate") {

@@ -26,6 +26,7 @@ class Chaos : simulate::Fleet {
     plan_trouble();
     plan_calls();
     plan_operators();
+    if (seed % 4 < 2) plan_stops();
   }
 
   /// Runs, and checks the promises. Returns a summary, which the seed must repeat.
@@ -36,7 +37,7 @@ class Chaos : simulate::Fleet {
       at(now() + 30min, [] {});
       run(now() + 30min, [] { return false; });
     }
-    std::set<std::string> alerted;
+    std::set<std::string> alerted = cancelled_;
     for (const dl::Alert& alert : take_alerts(store)) {
       if (alert.kind != dl::AlertKind::dead_letter) continue;
       alerted.insert(alert.task_id);
@@ -124,7 +125,8 @@ class Chaos : simulate::Fleet {
       auto kind = tool > 0 && below(25) == 0 ? static_cast<Kind>(below(4) + 1) : Kind::good;
       if (kind == Kind::never_returns && std::exchange(has_hang, true)) kind = Kind::refused;
       calls_.emplace(call.task_id, Planned{call, kind, time});
-      at(time, [this, call] { dl::Queue{store}.enqueue(call), changed(); });
+      at(time,
+         [this, id = call.task_id] { dl::Queue{store}.enqueue(calls_.at(id).call), changed(); });
     }
   }
 
@@ -138,7 +140,10 @@ class Chaos : simulate::Fleet {
           const int choice = planned.kind == Kind::never_returns ? 9 : below(6);
           if (choice == 0) (void)inbox.replay(letter.call.task_id, {.late = true});
           if (choice == 1) {
-            (void)inbox.replay(letter.call.task_id, {.arguments = std::to_string(random_())});
+            const std::string patch = fmt::format(R"({{"n":{}}})", random_());
+            (void)inbox.replay(letter.call.task_id, planned.call.gate.empty()
+                                                        ? dl::ReplayOptions{.patch = patch}
+                                                        : dl::ReplayOptions{.new_key = true});
           }
           if (choice == 2 && inbox.discard(letter.call.task_id)) {
             dl::Queue{store}.enqueue(planned.call);
@@ -147,6 +152,27 @@ class Chaos : simulate::Fleet {
         changed();
       });
     }
+  }
+
+  /// Pauses, during which nothing new may start, and cancels. Most calls get a gate key of their
+  /// own.
+  void plan_stops() {
+    for (auto& [id, planned] : calls_) {
+      if (planned.call.tool != "read") planned.call.gate = "tenant's " + planned.call.tool;
+    }
+    for (const char* key : {"read", "pay", "mail", "tenant's mail"}) {
+      const Time from = within(traffic);
+      at(from, [this, key] { dl::Queue{store}.pause(key), changed(); });
+      at(from + 1s, [this, key] { paused_.insert(key); });  // calls in hand have started by then
+      at(from + 1s + within(30min),
+         [this, key] { paused_.erase(key), dl::Queue{store}.resume(key), changed(); });
+    }
+    at(within(traffic), [this] {
+      dl::Queue{store}.cancel_all(
+          {.tool = tools.at(random_() % 3 + 1)}, false,
+          [&](std::string_view id, const dl::Verdict&) { return cancelled_.emplace(id), true; });
+      changed();
+    });
   }
 
   void crash(std::size_t worker) {
@@ -165,6 +191,7 @@ class Chaos : simulate::Fleet {
   Reply answer(const dl::Delivery& call, std::size_t worker) {
     ++requests_;
     Planned& planned = calls_.at(call.task_id);
+    REQUIRE_FALSE((paused_.contains(call.tool) || paused_.contains(planned.call.gate)));
     planned.first_sent = std::min(planned.first_sent, now());
     const Time latency = below(2) == 0 ? 1ms : within(2s);
     for (const Outage& outage : outages_) {
@@ -203,6 +230,8 @@ class Chaos : simulate::Fleet {
   simulate::TokenBucket limit_{1.0 / 30, 2};
   std::map<std::string, Planned> calls_;
   std::map<std::string, Time> keys_;
+  std::set<std::string> paused_;
+  std::set<std::string> cancelled_;
   int requests_ = 0;
 };
 

@@ -121,9 +121,9 @@ TEST_CASE_METHOD(Neighbours, "a hold ends when its calls are gone") {
   start(0);
   add("hangs", 5, dl::Repeat::unsafe);
   pass(70s);
-  CHECK(store.holds().size() == 1);
+  CHECK(store.brakes().holds.size() == 1);
   pass(70s);
-  CHECK(store.holds().empty());
+  CHECK(store.brakes().holds.empty());
 }
 
 TEST_CASE_METHOD(Neighbours, "ten thousand held tenants leave a healthy tool most of its rate") {

@@ -1,8 +1,14 @@
 #include <deadletter/store/sqlite.hpp>
 
 #include "tests/contract/fixture.hpp"
+#include "tests/fleet/upgrade.hpp"
 
 std::string scratch_store(const TempDir& folder) { return folder / "queue.db"; }
+std::string store_kind() { return "sqlite"; }
+void run_sql(const std::string& where, const std::string& statements) {
+  std::ofstream{where, std::ios::app}.flush();
+  dl::detail::sqlite::Handle{where}.script(statements);
+}
 
 namespace {
 

@@ -21,7 +21,7 @@ class Config : public CLI::ConfigTOML {
   explicit Config(Tools& tools) : tools_(tools) { comment('\0'); }
 
   std::vector<CLI::ConfigItem> from_config(std::istream& file) const override {
-    std::istringstream text{without_comments(file)};
+    std::istringstream text{tidied(file)};
     std::map<std::vector<std::string>, std::map<std::string, CLI::ConfigItem>> sections;
     for (CLI::ConfigItem& item : CLI::ConfigTOML::from_config(text)) {
       if (item.name == "++" || item.name == "--") continue;  // the ends of a section
@@ -51,20 +51,26 @@ class Config : public CLI::ConfigTOML {
   }
 
  private:
-  /// CLI11 would take a # inside quotes for a comment, and a byte order mark for part of a key.
-  static std::string without_comments(std::istream& file) {
+  /// Mends what CLI11 2.1 misreads: a # inside quotes, a byte order mark, and a [ that ends a line.
+  static std::string tidied(std::istream& file) {
     std::string text;
-    for (std::string line; std::getline(file, line); text += '\n') {
+    int open_arrays = 0;
+    for (std::string line; std::getline(file, line); text += open_arrays > 0 ? ' ' : '\n') {
       support::require(line.find('\0') == std::string::npos, "the config file is not UTF-8 text");
       char quote = 0;
       for (const char c : support::tidy(line)) {
-        if (quote == 0 && c == '#') break;
-        const bool escaped = text.ends_with('\\');
-        if (quote == 0 ? c == '"' || c == '\'' : c == quote && !escaped)
-          quote = quote == 0 ? c : '\0';
+        if (quote == 0) {
+          if (c == '#') break;
+          if (c == '"' || c == '\'') quote = c;
+          open_arrays += int{c == '['} - int{c == ']'};
+        } else if (c == quote && !text.ends_with('\\')) {
+          quote = 0;
+        }
         text += c;
       }
+      support::require(quote == 0, "the config file has a quote that is not closed on its line");
     }
+    support::require(open_arrays == 0, "the config file's [ and ] do not match");
     return text;
   }
 

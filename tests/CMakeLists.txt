@@ -24,6 +24,8 @@ function(build_quickly target)
 endfunction()
 
 # deadletter_tests(folder LINKS ... [NEEDS ...] [LAUNCHER ...]) builds a folder's tests as one program.
+# Those that a launcher gives a server are built only on request, which keeps a plain run short.
+add_custom_target(server_tests)
 function(deadletter_tests folder)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "LINKS;NEEDS;LAUNCHER")
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
@@ -35,6 +37,10 @@ function(deadletter_tests folder)
     endif()
     add_test(NAME ${folder} COMMAND ${arg_LAUNCHER} $<TARGET_FILE:${folder}_tests>)
     set_tests_properties(${folder} PROPERTIES LABELS ${folder} SKIP_RETURN_CODE 77)
+    if(arg_LAUNCHER)
+      set_target_properties(${folder}_tests PROPERTIES EXCLUDE_FROM_ALL ON)
+      add_dependencies(server_tests ${folder}_tests)
+    endif()
   endif()
 endfunction()
 

@@ -36,8 +36,8 @@ class Config : public CLI::ConfigTOML {
       merged.inputs.insert(merged.inputs.end(), item.inputs.begin(), item.inputs.end());
     }
     std::vector<CLI::ConfigItem> flags;
-    for (const auto& [path, items] : sections) {
-      if (!path.empty()) read_tool(path, items);
+    for (const auto& [path, keys] : sections) {
+      if (!path.empty()) read_tool(path, keys);
     }
     for (const auto& [key, item] : sections[{}]) {
       // The command line adds to the file's headers, where it would replace any other key.
@@ -75,7 +75,7 @@ class Config : public CLI::ConfigTOML {
   }
 
   void read_tool(const std::vector<std::string>& path,
-                 const std::map<std::string, CLI::ConfigItem>& items) const {
+                 const std::map<std::string, CLI::ConfigItem>& keys) const {
     support::require(path.size() > 1 && support::lower_case(path[0]) == "tools",
                      fmt::format("the config file's section [{}] should be [tools.NAME]", path[0]));
     std::string name = fmt::to_string(fmt::join(path.begin() + 1, path.end(), "."));
@@ -84,7 +84,7 @@ class Config : public CLI::ConfigTOML {
     CLI::App section;
     tools_.named[name].add_to(section);
     try {
-      for (const auto& [key, item] : items) {
+      for (const auto& [key, item] : keys) {
         support::require(section.get_option_no_throw("--" + key) != nullptr && key != "help",
                          key + " is not one of url, header, timeout, concurrency and rate");
         for (const std::string& input : item.inputs)

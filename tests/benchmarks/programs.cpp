@@ -13,6 +13,13 @@ void must_succeed(const Finished& done) {
   if (done.status != 0) throw std::runtime_error{done.err};
 }
 
+double milliseconds_of(std::invocable auto work) {
+  const dl::SteadyTime start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double, std::milli>{std::chrono::steady_clock::now() - start}
+      .count();
+}
+
 void time_program(benchmark::State& state, const std::vector<std::string>& command) {
   for ([[maybe_unused]] auto _ : state) must_succeed(run(command));
 }
@@ -79,11 +86,7 @@ void dlq_on_letters(benchmark::State& state) {
   for ([[maybe_unused]] auto _ : state) {
     for (auto [name, words] : commands) {
       words.insert(words.begin(), {"dlq", "--db", scratch.where});
-      const dl::SteadyTime start = std::chrono::steady_clock::now();
-      must_succeed(run(words));
-      state.counters[name] =
-          std::chrono::duration<double, std::milli>{std::chrono::steady_clock::now() - start}
-              .count();
+      state.counters[name] = milliseconds_of([&, &given = words] { must_succeed(run(given)); });
     }
   }
 }
@@ -91,7 +94,8 @@ BENCHMARK(dlq_on_letters)->Apply(once)->Arg(1000)->Arg(1'000'000);
 
 double peak_megabytes(const Process& process) {
   const std::string status = read_file(fmt::format("/proc/{}/status", process.id()));
-  return std::stod(status.substr(status.find("VmHWM:") + 6)) / 1024;
+  const std::size_t at = status.find("VmHWM:");  // which a process that has ended lacks
+  return at == std::string::npos ? 0 : std::stod(status.substr(at + 6)) / 1024;
 }
 
 double cpu_seconds(const Process& process) {
@@ -129,5 +133,64 @@ BENCHMARK(tool_worker)
     ->Args({0, 4, 0})
     ->Args({10'000, 64, 100})
     ->Args({1'000'000, 4, 0});
+
+/// From an enqueue to its result, with an idle worker in another process.
+void round_trip(benchmark::State& state) {
+  Scratch scratch;
+  const support::LoopbackServer server{[](const httplib::Request&, httplib::Response&) {}};
+  const Process worker{{"tool_worker", "--db", scratch.where, "--url", server.url()}};
+  std::this_thread::sleep_for(1s);
+  std::vector<double> times;
+  for ([[maybe_unused]] auto _ : state) {
+    for (const dl::ToolCall& call : scratch.calls(200)) {
+      std::this_thread::sleep_for(20ms + times.size() * 137us % 20ms);
+      times.push_back(milliseconds_of(
+          [&] { scratch.queue.enqueue(call), (void)scratch.queue.wait(call.task_id, 1min); }));
+    }
+  }
+  std::ranges::sort(times);
+  state.counters["median_ms"] = times[times.size() / 2];
+  state.counters["p99_ms"] = times[times.size() * 99 / 100];
+}
+BENCHMARK(round_trip)->Apply(once);
+
+/// Each command's seconds and memory, and the longest that another tool's call took meanwhile.
+void dlq_in_bulk(benchmark::State& state) {
+  Scratch scratch;
+  scratch.queue.pause("tool0");
+  scratch.fill(state.range());
+  const support::LoopbackServer server{[](const httplib::Request&, httplib::Response&) {}};
+  const Process worker{{"tool_worker", "--db", scratch.where, "--url", server.url()}};
+  const std::pair<std::string, std::vector<std::string>> commands[] = {
+      {"list", {"list", "--state", "queued", "--json"}},
+      {"metrics", {"stats", "--prometheus"}},
+      {"cancel", {"cancel", "--tool", "tool0"}},
+      {"patch", {"replay", "--tool", "tool0", "--patch", R"({"call":null})"}},
+      {"cancel", {"cancel", "--tool", "tool0"}},
+      {"discard", {"discard", "--tool", "tool0"}}};
+  double& slowest = state.counters["slowest_call_ms"];
+  double& peak = state.counters["peak_MB"];
+  for ([[maybe_unused]] auto _ : state) {
+    for (auto [name, words] : commands) {
+      words.insert(words.begin(), {"dlq", "--db", scratch.where});
+      Process command{words};
+      state.counters[name + "_s"] =
+          milliseconds_of([&] {
+            for (; !command.has_ended(); std::this_thread::sleep_for(50ms)) {
+              peak = std::max(peak, peak_megabytes(command));
+              const dl::ToolCall call{std::to_string(++scratch.made), "other", "{}",
+                                      dl::Repeat::unsafe};
+              slowest = std::max(slowest, milliseconds_of([&] {
+                                   scratch.queue.enqueue(call),
+                                       (void)scratch.queue.wait(call.task_id, 1min);
+                                 }));
+            }
+          }) /
+          1000;
+      must_succeed(command.wait());
+    }
+  }
+}
+BENCHMARK(dlq_in_bulk)->Apply(once)->Arg(100'000)->Arg(1'000'000);
 
 }  // namespace

@@ -101,7 +101,7 @@ int main(int argc, char** argv) {
                                                       {"dl::retry", retry_on_one_gate}};
   if (argc > 1) {
     clients.emplace_back("boto3", [&](const std::string& url, int calls) {
-      Process peer{{argv[1], "tests/benchmarks/boto_peer.py", url, std::to_string(calls),
+      Process peer{{argv[1], "tests/benchmarks/peers/boto.py", url, std::to_string(calls),
                     std::to_string(threads)}};
       while (!peer.has_ended()) std::this_thread::sleep_for(100ms);
     });

@@ -1,5 +1,7 @@
 #include "tests/examples/shell.hpp"
 
+#include <atomic>
+
 TEST_CASE_METHOD(Shell, "dlq enqueue stores all or none, and names each bad line") {
   const Finished bad =
       dlq({"enqueue"}, line_for("a", "t") + "{\"task_id\":\"b\"}\n" +
@@ -114,6 +116,48 @@ TEST_CASE_METHOD(Shell, "dlq enqueue takes what models emit, however it is laid 
   CHECK(contains(dlq({"enqueue", "--repeat", "safe"}, input).err, "another repeat"));
 }
 
+TEST_CASE_METHOD(Shell, "dlq enqueue finds the calls in a whole reply, or says why not") {
+  const std::string call =
+      R"({"id":"a","type":"function","function":{"name":"t","arguments":"{}"}})";
+  const std::string choice =
+      R"({"message":{"role":"assistant","content":null,"tool_calls":[)" + call + "]}}";
+  for (
+      const auto& [reply, outcome] : std::vector<std::pair<std::string, std::string>>{
+          {R"({"object":"chat.completion","choices":[)" + choice + "]}", "1 enqueued"},
+          {R"({"type":"message","content":[{"type":"server_tool_use"},{"type":"web_search_tool_result"},)"
+           R"({"type":"tool_use","id":"a","name":"t","input":{}}]})",
+           "1 enqueued"},
+          {R"({"object":"response","output":[{"type":"message","content":[{"type":"output_text"}]},)"
+           R"({"type":"function_call","call_id":"a","name":"t","arguments":"{}","status":"completed"}]})",
+           "1 enqueued"},
+          {R"({"role":"assistant","content":"Hello"})", "holds no tool calls"},
+          {R"({"choices":[)" + choice + "," + choice + "]}", "several choices"},
+          {R"({"choices":[{"delta":{"tool_calls":[)" + call + "]}}]}", "not a finished reply"},
+          {R"({"type":"function_call","call_id":"a","name":"t","arguments":"","status":"in_progress"})",
+           "not finished"},
+          {R"([{"type":"computer_call"}])", "computer_call"},
+          {R"({"type":"tool_use","id":"a","name":"t","input":{},"dealine":1})",
+           "\"dealine\" is not a field"}}) {
+    const Finished done = dlq({"enqueue", "--repeat", "unsafe"}, reply);
+    INFO(reply);
+    CHECK(contains(done.out + done.err, outcome));
+    std::filesystem::remove(db);
+  }
+}
+
+TEST_CASE_METHOD(Shell, "dlq cancel names the matching calls that are running") {
+  std::atomic<int> phase = 0;
+  const support::LoopbackServer server{[&](const httplib::Request&, httplib::Response&) {
+    if (++phase == 1) eventually([&] { return phase > 1; });
+  }};
+  enqueue(line_for("a", "t"));
+  Process running{worker(server)};
+  REQUIRE(eventually([&] { return phase == 1; }));
+  CHECK(contains(dlq({"cancel", "--tool", "t"}).err, "1 matching call is running"));
+  ++phase;
+  CHECK(running.wait().status == 0);
+}
+
 TEST_CASE_METHOD(Shell, "a mistyped filter gets the valid choices, and an empty match says so") {
   enqueue(line_for("a", "t") + line_for("b", "t"));
   REQUIRE(dlq({"cancel", "a"}).status == 0);
@@ -126,7 +170,8 @@ TEST_CASE_METHOD(Shell, "a mistyped filter gets the valid choices, and an empty 
                                                {"--limit", "0", "from 1"},
                                                {"--limit", "-5", "from 1"},
                                                {"--limit", "ten", "from 1"},
-                                               {"--since", "lately", "like 2h"}}) {
+                                               {"--since", "lately", "like 2h"},
+                                               {"--since", "1", "like 2h"}}) {
     for (const char* command : {"list", "replay"}) {
       const Finished done = dlq({command, flag, value});
       CHECK((done.status == 1 && contains(done.err, choice)));
@@ -135,7 +180,7 @@ TEST_CASE_METHOD(Shell, "a mistyped filter gets the valid choices, and an empty 
   CHECK(contains(dlq({"list", "--state", "waiting"}).err, "queued, running"));
   CHECK(dlq({"list", "--class", "Credential"}).out == "No dead letters match.\n");
   CHECK(dlq({"list", "--state", "done", "--json"}).err == "No done calls.\n");
-  CHECK(dlq({"cancel", "--tool", "typo"}).err == "No queued calls match.\n");
+  CHECK(dlq({"cancel", "--tool", "typo"}).err.starts_with("No queued calls match."));
   CHECK(contains(dlq({"pause", "typo"}).err, "No queued calls match"));
   CHECK(contains(dlq({"resume", "t"}).out, "not paused"));
   CHECK(dlq({"cancel"}).status == 1);

@@ -139,14 +139,15 @@ TEST_CASE_METHOD(Shell, "a config file gives each tool its place, headers and li
 TEST_CASE_METHOD(Shell, "a bad setting is named before anything is sent, and no secret is quoted") {
   const auto [config, complaint] = GENERATE(table<std::string, std::string>(
       {{"thread = 4", "thread"},
-       {"Authorization: Bearer hunter2", "not key = value"},
+       {"\nAuthorization: Bearer hunter2", "line 2 of the config file is not key = value"},
+       {"header = \"X-Key: $KEY\"", "${NAME}"},
        {"header = \"Bearer hunter2\"", "'Name: value'"},
        {"header = \"Idempotency-Key: hunter2\"", "cannot be given"},
        {"header = \"X-Key: ${NO_SUCH_VARIABLE}\"", "NO_SUCH_VARIABLE"},
        {"[mail]\nrate = 1", "[tools.NAME]"},
        {"[tools.mail]\nretries = 1", "[tools.mail]: retries is not one of"},
        {"[tools.mail]\nrate = \"fast\"", "10/s"},
-       {"[tools.mail]\nurl = \"hunter2\"", "URL must look like"}}));
+       {"[tools.mail]\nurl = \"hunter2\"", "url of mail: the URL must look like"}}));
   write_file(folder / "worker.toml", config);
   const Service service;
   const Finished done = run(worker(service.server, {"--config", folder / "worker.toml"}));

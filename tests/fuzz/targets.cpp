@@ -91,11 +91,12 @@ void calls(std::string_view text) {
 void layouts(std::string_view text) try {
   support::JsonSplitter{}.read(text, 1, [](std::string_view object, std::size_t) {
     expect(object.starts_with('{') && object.ends_with('}'));
-    (void)dlq::model_call(support::JsonObject{object}, {dl::Repeat::safe});
+    dlq::ModelReader{{dl::Repeat::safe},
+                     [](const dl::ToolCall& call, const auto&) { expect(!call.tool.empty()); }}
+        .read(support::JsonObject{object});
   });
-} catch (const std::runtime_error&) {
-  expect(!nlohmann::json::parse(text, nullptr, false).is_object() || text != support::tidy(text) ||
-         text.find('\0') != std::string_view::npos);
+} catch (const std::runtime_error& error) {
+  throw std::invalid_argument{error.what()};  // a refusal
 }
 
 /// The text is a target and a patch, on a line each, or else both at once.

@@ -39,6 +39,16 @@ struct Selection {
   bool dry_run = false;
 };
 
+/// A running call cannot be cancelled, and is queued again if it fails.
+inline void warn_of_running(dl::Store& store, dl::Filter filter) {
+  filter.limit = 100'000;
+  const std::size_t count = dl::Queue{store}.list(dl::State::running, filter).size();
+  if (count == 0) return;
+  support::to_stderr(fmt::format(
+      "{} matching {} running, and would be retried after a failure. Run this again once none is.",
+      count, count == 1 ? "call is" : "calls are"));
+}
+
 /// Runs `change(filter, report)` on the selected calls in one state, and returns the exit status.
 int change_calls(dl::Store& store, dl::State state, const Selection& selection,
                  std::string_view verb, bool json,
@@ -58,9 +68,11 @@ int change_calls(dl::Store& store, dl::State state, const Selection& selection,
   });
   if (selection.ids.empty()) {
     support::to_stderr(seen == 0
-                           ? nothing_matches(state, true)
+                           ? nothing_matches(state, true) +
+                                 (filter.tool.empty() ? "" : " If that is a gate key, use --gate.")
                            : fmt::format("{} {}, {} refused", tally.changed, done, tally.refused));
   }
+  if (state == dl::State::queued && selection.ids.empty()) warn_of_running(store, filter);
   return tally.refused > 0 || stop.token().stop_requested() ? 1 : 0;
 }
 

@@ -6,8 +6,10 @@
 
 #include <deadletter/queue.hpp>
 
+#include <algorithm>
 #include <cstdio>
 #include <optional>
+#include <span>
 #include <string>
 
 namespace dlq {
@@ -31,8 +33,11 @@ inline void pause(const dl::Queue& queue, const std::string& key, bool json) {
 inline void resume(dl::Store& store, const std::string& key, bool json) {
   if (dl::Queue{store}.resume(key)) return print_key(key, "resumed", json);
   print_key(key, "not paused or held", json);
-  for (const dl::Hold& pause : store.brakes().pauses) {
-    fmt::print(stderr, "{} is still paused.\n", support::printable(pause.gate));
+  const dl::Brakes brakes = store.brakes();
+  for (const auto& [what, keys] : {std::pair{"paused", &brakes.pauses}, {"held", &brakes.holds}}) {
+    for (const dl::Hold& other : std::span{*keys}.first(std::min<std::size_t>(keys->size(), 20))) {
+      fmt::print(stderr, "{} is still {}.\n", support::printable(other.gate), what);
+    }
   }
 }
 
@@ -51,7 +56,8 @@ inline int wait(const dl::Queue& queue, const std::string& task_id, dl::Millisec
     return 3;
   }
   const dl::History& history = record->history;
-  fmt::print(stderr, "{} was parked ({}{}){}{}\n", support::printable(task_id), history.reason,
+  fmt::print(stderr, "{} was parked{} ({}{}){}{}\n", support::printable(task_id),
+             record->state == dl::State::discarded ? " and discarded" : "", history.reason,
              history.attempts.outcome_unknown ? "; it may have taken effect" : "",
              history.last_error().empty() ? "" : ": ", support::printable(history.last_error()));
   return 2;

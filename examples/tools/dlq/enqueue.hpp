@@ -23,26 +23,27 @@ inline void enqueue(const std::string& db, const std::string& file,
   std::vector<dl::ToolCall> calls;
   std::vector<std::size_t> line_numbers;
   std::set<std::string> unknown_fields;
-  const auto warn_of_strays = [&](const support::JsonObject& line, std::size_t number) {
-    for (const auto& member : line.members()) {
-      if (support::is_call_field(member.name) || !unknown_fields.insert(member.name).second) {
-        continue;
-      }
+  std::size_t number = 0;
+  const auto add = [&](dl::ToolCall call, const support::JsonObject& from) {
+    for (const auto& member : from.members()) {
+      const bool known = support::is_call_field(member.name) ||
+                         (ModelReader::is_field(member.name) && ModelReader::recognises(from));
+      if (known || !unknown_fields.insert(member.name).second) continue;
       fmt::print(stderr, "line {}: warning: \"{}\" is not a field of a call, and is ignored\n",
                  number, support::printable(member.name));
     }
-  };
-  const auto add = [&](const support::JsonObject& line, std::size_t number) {
-    const bool from_model = is_from_model(line);
-    std::optional<dl::ToolCall> call =
-        from_model ? model_call(line, defaults) : support::call_in(line, defaults);
-    if (!call) return;
-    if (!from_model) warn_of_strays(line, number);
-    calls.push_back(std::move(*call));
+    calls.push_back(std::move(call));
     line_numbers.push_back(number);
     if (calls.size() % progress_step == 0) fmt::print(stderr, "checked {} calls\n", calls.size());
   };
-  const std::size_t bad = support::for_each_json_line(file, add, true);
+  const ModelReader from_model{defaults, add};
+  const auto read = [&](const support::JsonObject& object, std::size_t line) {
+    number = line;
+    ModelReader::recognises(object) ? from_model.read(object)
+                                    : add(support::call_in(object, defaults), object);
+  };
+  const std::size_t bad = support::for_each_json_line(file, read, true);
+  if (bad == 0 && calls.empty()) fmt::print(stderr, "The input holds no tool calls.\n");
   if (bad > 0) {
     throw std::runtime_error{
         fmt::format("{} bad line{}; nothing was stored", bad, bad == 1 ? "" : "s")};

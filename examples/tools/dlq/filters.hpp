@@ -101,7 +101,8 @@ class Filters {
   static dl::TimePoint start_of(const std::string& text, dl::TimePoint now) {
     if (const auto time = dl::parse_time(text)) return *time;
     const auto span = dl::parse_duration(text);
-    support::require(span.has_value(),
+    const bool has_unit = text.find_first_not_of("0123456789. ") != std::string::npos;
+    support::require(span && has_unit,
                      "--since must be a duration like 2h, or a time like 2026-06-01T12:00:00Z");
     return now - std::min<dl::Milliseconds>(span.value(), std::chrono::years{50});
   }

@@ -1,39 +1,102 @@
 #pragma once
 
-// Tool calls as the OpenAI and Anthropic APIs emit them.
+// Tool calls as the OpenAI and Anthropic APIs emit them, alone or inside a whole reply.
 
 #include "examples/tools/support/call_json.hpp"
+#include "examples/tools/support/json_splitter.hpp"
 
-#include <optional>
+#include <algorithm>
+#include <array>
+#include <functional>
 #include <string>
+#include <string_view>
+#include <utility>
 
 namespace dlq {
 
-inline bool is_from_model(const support::JsonObject& json) {
-  return json.find("task_id") == nullptr &&
-         (json.find("type") != nullptr || json.find("function") != nullptr);
-}
+class ModelReader {
+ public:
+  /// Is given each call, and the object that it was read from.
+  using Use = std::function<void(deadletter::ToolCall, const support::JsonObject&)>;
 
-/// Nothing for the other parts of a model's reply, which come in the same array.
-inline std::optional<deadletter::ToolCall> model_call(const support::JsonObject& json,
-                                                      const support::CallDefaults& defaults) {
-  const std::string type = support::lower_case(json.text_or("type", "function"));
-  for (const char* other : {"text", "thinking", "redacted_thinking", "reasoning", "message"}) {
-    if (type == other) return std::nullopt;
+  ModelReader(support::CallDefaults defaults, Use use)
+      : defaults_(std::move(defaults)), use_(std::move(use)) {}
+
+  static bool recognises(const support::JsonObject& json) {
+    const auto has = [&](std::string_view name) { return json.find(name) != nullptr; };
+    return !has("task_id") &&
+           (has("type") || has("function") || has("role") || std::ranges::any_of(wrappers, has));
   }
-  if (type != "function" && type != "function_call" && type != "tool_use") {
-    support::JsonObject::fail("type", R"(must be "function", "function_call" or "tool_use")");
+
+  static bool is_field(std::string_view name) {
+    constexpr std::array fields{"id",    "call_id", "type",  "function", "name",
+                                "input", "status",  "index", "caller"};
+    return std::ranges::count(fields, name) > 0;
   }
-  support::require(defaults.repeat || json.find("repeat") != nullptr,
-                   "a model's call does not say whether it may be sent twice: give --repeat safe, "
-                   "keyed or unsafe");
-  // In OpenAI's Responses API, "id" names the item, and "call_id" is what a result answers.
-  const std::string id = support::name_in(json, type == "function_call" ? "call_id" : "id");
-  const support::JsonObject function = type == "function" ? json.object("function") : json;
-  const std::string tool = support::name_in(function, "name");
-  const std::string arguments = function.at(type == "tool_use" ? "input" : "arguments").text;
-  // A tool without parameters may be given an empty string.
-  return support::call_with(id, tool, arguments.empty() ? "{}" : arguments, json, defaults);
-}
+
+  void read(const support::JsonObject& json, int depth = 0) const {
+    const std::string type =
+        support::lower_case(json.text_or("type", json.find("function") ? "function" : "message"));
+    if (type == "function" || type == "function_call" || type == "tool_use")
+      return read_call(json, type);
+    if (is_no_call_of_ours(type)) return;
+    if (type != "message") {
+      support::JsonObject::fail(
+          "type",
+          fmt::format(R"(is {:?}, and a call's is "function", "function_call" or "tool_use")",
+                      support::shortened(type, 40)));
+    }
+    support::require(depth < 4 && json.find("delta") == nullptr,
+                     "this is not a finished reply of a model");
+    for (const std::string_view name : wrappers) {
+      const support::JsonObject::Member* inside = json.find(name);
+      if (inside == nullptr || inside->type < support::JsonType::object) continue;
+      int count = 0;
+      support::JsonSplitter{}.read(inside->text, 0, [&](std::string_view part, std::size_t) {
+        support::require(name != "choices" || ++count == 1,
+                         "the reply has several choices: give only one");
+        read(support::JsonObject{part}, depth + 1);
+      });
+    }
+  }
+
+ private:
+  static constexpr std::array<std::string_view, 5> wrappers{"choices", "message", "tool_calls",
+                                                            "content", "output"};
+
+  /// The model's words, and the tools that its provider has run itself.
+  static bool is_no_call_of_ours(std::string_view type) {
+    constexpr std::array others{"refusal",
+                                "reasoning",
+                                "server_tool_use",
+                                "mcp_tool_use",
+                                "mcp_call",
+                                "mcp_list_tools",
+                                "web_search_call",
+                                "file_search_call",
+                                "code_interpreter_call",
+                                "image_generation_call"};
+    return type.ends_with("text") || type.ends_with("thinking") || type.ends_with("_result") ||
+           std::ranges::count(others, type) > 0;
+  }
+
+  void read_call(const support::JsonObject& json, std::string_view type) const {
+    support::require(defaults_.repeat || json.find("repeat") != nullptr,
+                     "a model's call does not say whether it may be sent twice: give --repeat "
+                     "safe, keyed or unsafe");
+    support::require(json.text_or("status", "completed") == "completed",
+                     "the model has not finished this call");
+    // In OpenAI's Responses API, "id" names the item, and "call_id" is what a result answers.
+    const std::string id = support::name_in(json, type == "function_call" ? "call_id" : "id");
+    const support::JsonObject function = type == "function" ? json.object("function") : json;
+    const std::string tool = support::name_in(function, "name");
+    const std::string arguments = function.at(type == "tool_use" ? "input" : "arguments").text;
+    // A tool without parameters may be given an empty string.
+    use_(support::call_with(id, tool, arguments.empty() ? "{}" : arguments, json, defaults_), json);
+  }
+
+  support::CallDefaults defaults_;
+  Use use_;
+};
 
 }  // namespace dlq

@@ -48,7 +48,7 @@ class JsonSplitter {
     if (c == (in_array_ ? ']' : '[')) {
       in_array_ = !in_array_;
       first_line_ = number;
-    } else if (c != ' ' && c != '\t' && c != '\r' && c != ',') {
+    } else if (std::string_view{" \t\r\n,"}.find(c) == std::string_view::npos) {
       throw std::runtime_error{"line " + std::to_string(number) + ": not a JSON object"};
     }
   }

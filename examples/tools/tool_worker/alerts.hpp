@@ -23,7 +23,8 @@ class AlertSender {
       : format_(format),
         timeout_(timeout),
         log_(log),
-        client_(full_url(secrets_.expand(url), format)) {}
+        client_(secrets_.client_for("--alert-url", url,
+                                    is_alertmanager_root(url, format) ? "/api/v2/alerts" : "")) {}
 
   dl::Receipt send(const dl::Alert& alert) {
     const std::lock_guard lock{mutex_};
@@ -40,12 +41,14 @@ class AlertSender {
     };
     constexpr std::chrono::seconds pause{1};
     while (dl::SteadyTimer::sleep(pause, stop), !stop.stop_requested()) flush(false);
-    for (int tries = 1; !flush(true) && tries < 5; ++tries) std::this_thread::sleep_for(pause);
+    for (int tries = 1; !flush(true); ++tries, std::this_thread::sleep_for(pause)) {
+      if (tries == 5)
+        return log_.write("trouble", "the last counts of letters were not sent: see `dlq poison`");
+    }
   }
 
-  static std::string full_url(std::string url, const std::string& format) {
-    if (format != "alertmanager" || support::contains(url, "/alerts")) return url;
-    return url.append(url.ends_with('/') ? "" : "/").append("api/v2/alerts");
+  static bool is_alertmanager_root(const std::string& url, const std::string& format) {
+    return format == "alertmanager" && !support::contains(Secrets{}.expand(url), "/alerts");
   }
 
   dl::Receipt post(const std::string& body) {
@@ -60,10 +63,10 @@ class AlertSender {
     const bool for_good = decision.action == dl::Action::dead_letter;
     if (decision.wait && !for_good)
       not_before_ = now + std::min<dl::Milliseconds>(*decision.wait, std::chrono::minutes{5});
-    log_.trouble(fmt::format(
-        "an alert was {}: {}",
-        for_good ? "refused for good, and is set aside" : "not delivered, and will be tried again",
-        dl::describe(reply.error())));
+    log_.trouble(fmt::format("an alert was {}: {}",
+                             for_good ? "refused for good (check --alert-url and --alert-format)"
+                                      : "not delivered, and will be tried again",
+                             dl::describe(reply.error())));
     return {false, for_good};
   }
 

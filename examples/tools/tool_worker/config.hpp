@@ -7,6 +7,7 @@
 #include <CLI/CLI.hpp>
 
 #include <algorithm>
+#include <cstdlib>
 #include <istream>
 #include <map>
 #include <sstream>
@@ -25,12 +26,12 @@ class Config : public CLI::ConfigTOML {
     std::map<std::vector<std::string>, std::map<std::string, CLI::ConfigItem>> sections;
     for (CLI::ConfigItem& item : CLI::ConfigTOML::from_config(text)) {
       if (item.name == "++" || item.name == "--") continue;  // the ends of a section
-      // CLI11 would quote the key, and a stray line may be a secret.
-      support::require(item.name.find_first_of(" :") == std::string::npos,
-                       "the config file has a line that is not key = value");
       std::string key = support::lower_case(item.name);
       std::ranges::replace(key, '_', '-');
       if (key == "headers") key = "header";
+      // `dlq` in the same shell obeys the environment, and both must open the same store.
+      if (key == "db" && std::getenv("DEADLETTER_DB") != nullptr)
+        continue;  // NOLINT(concurrency-mt-unsafe)
       CLI::ConfigItem& merged = sections[item.parents][key];
       merged.name = key;
       merged.inputs.insert(merged.inputs.end(), item.inputs.begin(), item.inputs.end());
@@ -55,10 +56,22 @@ class Config : public CLI::ConfigTOML {
   static std::string tidied(std::istream& file) {
     std::string text;
     int open_arrays = 0;
+    int number = 0;
+    const auto require = [&](bool holds, std::string_view fault) {
+      support::require(holds, fmt::format("line {} of the config file {}", number, fault));
+    };
     for (std::string line; std::getline(file, line); text += open_arrays > 0 ? ' ' : '\n') {
-      support::require(line.find('\0') == std::string::npos, "the config file is not UTF-8 text");
+      ++number;
+      const std::string_view content = support::tidy(line);
+      require(content.find('\0') == std::string::npos, "is not UTF-8 text");
+      require(content.find('\r') == std::string::npos, "ends in CR alone: save it with LF or CRLF");
+      // CLI11 would quote a stray line, and it may be a secret.
+      const std::string_view key = support::tidy(content.substr(0, content.find_first_of("=#;[")));
+      require(open_arrays > 0 || key.empty() ||
+                  (key.find_first_of(" :") == std::string::npos && support::contains(content, "=")),
+              "is not key = value");
       char quote = 0;
-      for (const char c : support::tidy(line)) {
+      for (const char c : content) {
         if (quote == 0) {
           if (c == '#') break;
           if (c == '"' || c == '\'') quote = c;
@@ -68,7 +81,7 @@ class Config : public CLI::ConfigTOML {
         }
         text += c;
       }
-      support::require(quote == 0, "the config file has a quote that is not closed on its line");
+      require(quote == 0, "has a quote that is not closed");
     }
     support::require(open_arrays == 0, "the config file's [ and ] do not match");
     return text;

@@ -3,7 +3,7 @@
 // Settings that name a secret instead of holding it: ${NAME} is an environment variable, and
 // ${file:PATH} is the text of a file.
 
-#include "examples/support/terminal.hpp"
+#include "examples/support/http_client.hpp"
 
 #include <deadletter/errors/errors.hpp>
 
@@ -32,6 +32,16 @@ class Secrets {
       text.remove_prefix(close + 1);
     }
     return expanded.append(text);
+  }
+
+  /// A client for `url` and then `path`. A complaint names the `setting`, and never quotes it.
+  support::HttpClient client_for(std::string_view setting, std::string_view url,
+                                 std::string_view path = {}) try {
+    std::string whole = expand(url);
+    if (whole.ends_with('/') && !path.empty()) whole.pop_back();
+    return support::HttpClient{whole.append(path)};
+  } catch (const std::invalid_argument& error) {
+    throw std::invalid_argument{fmt::format("{}: {}", setting, error.what())};
   }
 
   /// Masking one of a few letters would only spoil the words around it.

@@ -54,8 +54,13 @@ struct Endpoint {
       return c > ' ' && c <= '~' && !support::contains("\"(),/;<=>?@[\\]{}", {&c, 1});
     };
     support::require(colon != std::string_view::npos && !name.empty() && !value.empty() &&
-                         std::ranges::all_of(name, is_token) && support::is_printable_ascii(value),
-                     "a header must look like 'Name: value', in quotes and in ASCII");
+                         std::ranges::all_of(name, is_token),
+                     "a header must look like 'Name: value', in quotes");
+    const std::string_view last_word = value.substr(value.rfind(' ') + 1);
+    support::require(
+        !last_word.starts_with('$') ||
+            last_word.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_", 1) != std::string_view::npos,
+        name + ": an environment variable is written as ${NAME}");
     for (const std::string_view own :
          {"idempotency-key", "task-id", "traceparent", "content-length", "transfer-encoding"}) {
       support::require(support::lower_case(name) != own,
@@ -99,10 +104,10 @@ class Tools {
                      "give --url, or tools in a --config file");
     support::require(common.timeout.count() > 0, "--timeout must be positive");
     common.inherit_headers(from_file);
-    const std::string home = check(common);
+    const std::string home = check("--url", common);
     for (auto& [name, tool] : named) {
       // A key is for one service, so a tool that is elsewhere gets only its own headers.
-      const std::string origin = check(tool);
+      const std::string origin = check("the url of " + name, tool);
       if (origin.empty() || origin == home) tool.inherit_headers(common);
       if (tool.timeout.count() == 0) tool.timeout = common.timeout;
       if (tool.limits.max_rate == 0) tool.limits.max_rate = common.limits.max_rate;
@@ -164,10 +169,13 @@ class Tools {
 
  private:
   /// Returns the URL's origin, if there is a URL.
-  static std::string check(const Endpoint& tool) {
+  static std::string check(std::string_view setting, const Endpoint& tool) {
     Secrets secrets;
-    for (const auto& [name, value] : tool.headers) secrets.expand(value);
-    return tool.url.empty() ? "" : support::HttpClient{secrets.expand(tool.url)}.origin();
+    for (const auto& [name, value] : tool.headers) {
+      support::require(support::is_printable_ascii(secrets.expand(value)),
+                       "the value of " + name + " must be ASCII");
+    }
+    return tool.url.empty() ? "" : secrets.client_for(setting, tool.url).origin();
   }
 
   /// Any other header may be a credential.

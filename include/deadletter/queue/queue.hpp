@@ -62,15 +62,18 @@ class Queue {
   [[nodiscard]] std::optional<CallRecord> wait(std::string_view task_id, Milliseconds timeout,
                                                const std::stop_token& stop = {}) const {
     const SteadyTimer timer;
-    const TimePoint end = detail::later(timer.now(), timeout);
-    for (Milliseconds pause{1}; timer.now() < end && !stop.stop_requested();
-         pause = (std::min)(pause * 2, max_poll_pause)) {
+    const TimePoint start = timer.now();
+    const TimePoint end = detail::later(start, timeout);
+    while (timer.now() < end && !stop.stop_requested()) {
       try {
         const std::optional<CallRecord> record = detail::find_record(*store_, task_id, false);
         if (!record || record->state > State::running) break;
       } catch (const StoreError& error) {
         if (!error.temporary()) throw;
       }
+      // Looking adds a tenth at most to the time that the call has taken.
+      const Milliseconds pause =
+          std::clamp(detail::to_ms(timer.now() - start) / 10, Milliseconds{1}, max_poll_pause);
       SteadyTimer::sleep((std::min)(pause, std::chrono::ceil<Milliseconds>(end - timer.now())),
                          stop);
     }

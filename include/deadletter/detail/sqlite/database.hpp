@@ -87,12 +87,22 @@ class Database final : public sql::Connection {
     sqlite3_exec(db_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
   }
 
-  /// Sees only this store's own commits. Other processes' are found by polling.
+  /// This store's own commits wake it at once. SQLite tells nobody of another process's, but
+  /// looking for one reads only shared memory, so it is done often.
   void watch(const std::stop_token& stop, const std::function<void()>& wake) {
-    std::unique_lock lock{news_mutex_};
-    for (std::uint64_t seen = 0; has_news_.wait(lock, stop, [&] { return news_ != seen; });
-         seen = news_) {
-      wake();
+    constexpr Milliseconds interval{12};
+    Handle watcher{db_.path()};
+    sqlite3_busy_handler(watcher.get(), &on_busy, this);
+    std::pair<std::uint64_t, std::int64_t> seen;
+    for (auto latest = seen; !stop.stop_requested(); seen = latest) {
+      {
+        std::unique_lock lock{news_mutex_};
+        has_news_.wait_for(lock, stop, interval, [&] { return news_ != seen.first; });
+        latest.first = news_;
+      }
+      watcher.run(watcher.prepared("PRAGMA data_version"), {},
+                  [&](sql::Fields& row) { latest.second = row.number(); });
+      if (latest != seen) wake();
     }
   }
 

@@ -1,4 +1,4 @@
-"""boto3's adaptive retry mode against a server on loopback. Usage: boto_peer.py URL CALLS THREADS"""
+"""boto3's adaptive retry mode against a server on loopback. Usage: boto.py URL CALLS THREADS"""
 
 import os
 import sys

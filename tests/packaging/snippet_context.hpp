@@ -13,10 +13,12 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace asio = boost::asio;
 namespace dl = deadletter;
 using namespace std::chrono_literals;
+using nlohmann::json;
 
 struct Reply {
   bool complete = false;
@@ -42,6 +44,31 @@ inline void send_to_dead_letter_queue(std::string_view /*note*/) {}
 inline void delete_message() {}
 inline void park(const auto&... /*call*/) {}
 inline void page_someone(const auto& /*alert*/) {}
+
+// The tutorial's agent: the parts that its reader supplies, and what one step leaves for the next.
+struct ModelCall {
+  std::string id;
+  std::string name;
+  json arguments;
+};
+struct Chat {
+  std::string id;
+  std::string (*request)();
+  std::vector<ModelCall> (*add_answer)(const std::string& body);
+  void (*add_result)(const std::string& id, const std::string& text);
+};
+struct McpClient {
+  std::string (*request)(const std::string& method, const json& params, dl::Milliseconds timeout);
+};
+inline Chat chat;
+inline McpClient server;
+inline CURL* curl;
+inline std::map<std::string, dl::Repeat> repeats;
+inline dl::ToolCall call{"", "", "", dl::Repeat::unsafe};
+inline dl::ToolReply reply;
+inline dl::SqliteStore store{":memory:"};
+inline dl::Result<std::string, dl::GaveUp> ask(const std::string& /*body*/) { return ""; }
+inline std::string run_tool(const ModelCall& /*wanted*/) { return {}; }
 
 inline int attempts;
 inline dl::TimePoint first_seen;

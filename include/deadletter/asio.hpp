@@ -41,7 +41,7 @@ using AwaitedReply = typename std::invoke_result_t<F&, const Attempt&>::value_ty
 template <class F>
 concept AsyncAttemptable = Attemptable<detail::AwaitedReply<F> (*)(const Attempt&)>;
 
-// g++ 12 takes the frame, which holds the user's lambda, for a type that other files share.
+// g++ 12 wrongly warns that the coroutine's frame holds a local type, the user's lambda.
 #pragma GCC diagnostic push
 #ifndef __clang__
 #pragma GCC diagnostic ignored "-Wsubobject-linkage"

@@ -10,7 +10,7 @@ namespace deadletter {
 
 struct CurlOptions {
   std::size_t max_body_size = MAX_SUCCESS_BODY_SIZE;
-  /// A longer body is then cut to the limit, and is no failure.
+  /// If set, a longer body is cut to the limit. Otherwise it is a failure.
   bool keep_start = false;
 };
 
@@ -58,7 +58,7 @@ struct CurlExchange {
   }
   [[nodiscard]] bool over() const noexcept { return body.size() > options.max_body_size; }
 
-  /// Null puts back libcurl's defaults.
+  /// Installs the callbacks on the handle. A null `self` restores libcurl's defaults.
   static void attach(CURL* curl, CurlExchange* self) {
     curl_easy_setopt(curl, CURLOPT_SOCKOPTFUNCTION, self ? &on_socket : nullptr);
     curl_easy_setopt(curl, CURLOPT_PREREQFUNCTION, self ? &on_send : nullptr);
@@ -91,7 +91,7 @@ inline Result<CurlReply> perform_once(CURL* curl, const CurlOptions& options = {
   CurlReply reply{static_cast<int>(exchange.status), exchange.head, std::move(exchange.body), over};
   std::optional<HttpError> error = failure_in(reply.status, reply.headers, reply.body);
   if (error && !(over && error->code == detail::cut_short(true).code)) {
-    error->output_began |= exchange.redirected;  // a later hop's refusal proves nothing
+    error->output_began |= exchange.redirected;  // the request before the redirect may have run
     return std::move(*error);
   }
   if (over && !options.keep_start) return TransportError{.message = "the reply is over the limit"};

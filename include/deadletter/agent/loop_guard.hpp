@@ -18,7 +18,7 @@
 
 namespace deadletter {
 
-/// The guard's word on a call, and in the end how the call went.
+/// What `check` says before a call is sent, and what `run` and `failed` say afterwards.
 struct [[nodiscard]] ToolReply {
   /// What the model is told: the tool's result, or why there is none.
   std::string text{};
@@ -32,7 +32,7 @@ struct [[nodiscard]] ToolReply {
   /// The idempotency key to send, and the task id of the call that first used it.
   std::string key{};
   std::string key_of{};
-  /// For a failure, what an inbox needs to park the call. Park it under `key`.
+  /// Set if the call failed, but not if it was refused. Park it with `key` as its idempotency key.
   std::optional<GaveUp> ending{};
 };
 
@@ -41,8 +41,8 @@ struct [[nodiscard]] ToolReply {
 /// may share it.
 class LoopGuard {
  public:
-  /// Guards, sends with retries, and words the reply. `send(attempt, key)` returns a Result of
-  /// text. `options.repeat` must be the call's own.
+  /// Checks the call, sends it with retries, and words the reply for the model. `send(attempt,
+  /// key)` returns a `Result<std::string>`. `options.repeat` must equal `call.repeat`.
   template <std::invocable<const Attempt&, const std::string&> F, Decider D = RetryDecider<>,
             Timer T = SteadyTimer>
   ToolReply run(const ToolCall& call, RetryOptions options, F send, const D& decider = D{},
@@ -69,7 +69,7 @@ class LoopGuard {
     std::optional<Result<std::string, GaveUp>> result;
     if (const auto thrown =
             detail::catching([&] { result.emplace(retry(options, keyed_send, decider, timer)); })) {
-      // A hook or a classifier threw, and took the call's history with it.
+      // A hook or a classifier threw and the history is lost, so assume that the call may have run.
       (void)failed(call, reply, {.attempts = {.key_first_used = start, .outcome_unknown = true}},
                    timer.now());
       std::rethrow_exception(thrown);
@@ -189,12 +189,12 @@ class LoopGuard {
   static constexpr std::size_t most_remembered = 1024;
   static constexpr Milliseconds longest_pause = std::chrono::minutes{1};
 
-  /// Of a call that is running, or has failed.
+  /// What the guard remembers about a call that is running or has failed.
   struct Record {
     bool running = false;
     int failures = 0;
     int refusals = 0;
-    std::uint64_t progress = 0;  // as it stood at the latest failure
+    std::uint64_t progress = 0;  // the value of `progress_` at the latest failure
     TimePoint time{};
     Milliseconds pause{};
     std::string error{};
@@ -211,7 +211,7 @@ class LoopGuard {
             std::hash<std::string>{}(canonical ? *canonical : call.arguments)};
   }
 
-  /// Models reuse call ids, so a key cannot be made from one.
+  /// A random prefix for idempotency keys. Call ids will not do, because models reuse them.
   static std::string make_nonce() {
     std::random_device random;
     return fmt::format("{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
@@ -225,7 +225,7 @@ class LoopGuard {
     return detail::to_ms(detail::age(found->second.doubt.key_first_used.value_or(now), now));
   }
 
-  /// A success under another `key` settles no doubt.
+  /// Drops the call's record, unless it is in doubt and the success was under a different `key`.
   void forget(const ToolCall& call, bool changed_something, const std::string* key = nullptr) {
     const Identity identity = identity_of(call);
     const std::lock_guard lock{mutex_};

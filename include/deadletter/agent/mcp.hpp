@@ -18,11 +18,11 @@
 
 namespace deadletter::detail {
 
-/// Blanks each line of the arguments' strings in a text, since what a tool echoes is no evidence.
+/// Blanks out the arguments' strings in an error's text, so that an echo is not read as a cause.
 struct EchoEraser {
   std::string text;
   int searches_left = 2000;
-  /// It blanked a word or two, unquoted, which the tool may have used by itself.
+  /// One or two plain words were blanked, which may have been the tool's own and not an echo.
   bool maybe_chance = false;
 
   bool scalar(JsonType type, std::string_view value) {
@@ -120,7 +120,7 @@ namespace deadletter::mcp {
     if (code < 0 && code != -32603 && !error->output_began) {
       return JsonRpcError{code, std::move(error->message)};
     }
-    // Servers report any exception from a tool with the other codes.
+    // Any other code may wrap an exception from the tool, which may have run in part.
     Classification meaning =
         detail::classify_unechoed(error->message, arguments, scope::tool | scope::rpc, now);
     meaning.outcome_unknown = true;
@@ -169,7 +169,7 @@ namespace deadletter::mcp {
     return tool.contains(at) && tool[at] == true;
   };
   if (claims("/annotations/readOnlyHint")) return Repeat::safe;
-  // It changes things, but the same arguments change nothing more, just as under a key.
+  // Like a keyed call, an idempotent one is harmless to repeat only with the same arguments.
   return claims("/annotations/idempotentHint") ? Repeat::keyed : Repeat::unsafe;
 }
 

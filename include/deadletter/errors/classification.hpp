@@ -40,7 +40,7 @@ struct Classification {
   /// The server forbade another attempt.
   bool do_not_retry = false;
   Remedy remedy = Remedy::none;
-  /// The tool itself gave a plain answer, such as failing tests, which a model can act on.
+  /// The tool finished and said that the work failed, as with failing tests. A model can act on it.
   bool verdict = false;
   /// The caller gave up on the request.
   bool cancelled = false;

@@ -17,7 +17,7 @@ namespace deadletter {
 
 /// A failed HTTP response. Only `status` is needed; `failure_in` fills in the rest.
 struct HttpError {
-  /// Whose words the body holds. Under a 2xx, this decides what they can prove.
+  /// Who wrote the error. Under a 2xx, that decides whether it can prove that nothing ran.
   enum class Source : std::uint8_t {
     service,   ///< The service's own error.
     json_rpc,  ///< A JSON-RPC `error`.
@@ -32,9 +32,9 @@ struct HttpError {
   Headers headers{};
   /// A wait stated in a field of the body.
   std::optional<Milliseconds> wait{};
-  /// The envelope's other codes and types, from the innermost outwards.
+  /// The body's other error codes and types, from the innermost outwards.
   std::vector<std::string> other_codes{};
-  /// Output, or part of a result, came before the error or beside it.
+  /// Part of a result came before the error or beside it, so the call may have taken effect.
   bool output_began = false;
   Source source = Source::service;
 };
@@ -66,7 +66,7 @@ struct JsonRpcError {
   std::string message{};
 };
 
-/// A failure that the caller has classified already.
+/// A failure that the caller has classified already. The built-in rules do not read its message.
 struct ToolError {
   Classification classification{};
   std::string message{};

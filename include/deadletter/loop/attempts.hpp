@@ -18,7 +18,7 @@ namespace deadletter {
 
 class OutageGate;
 
-/// What the caller knows about a call, and a failure cannot tell.
+/// The rules for one call, which the caller must give because no failure reveals them.
 struct CallTerms {
   Required<Repeat> repeat;
   Milliseconds key_lifetime = DEFAULT_KEY_LIFETIME;
@@ -58,7 +58,7 @@ struct Attempts {
   int count = 0;
   std::optional<TimePoint> first_seen{};
   std::optional<TimePoint> key_first_used{};
-  /// Time since `first_seen` that is not age: the call was in line, or its tool was at fault.
+  /// Time since `first_seen` that does not count as age: the call waited, or the tool was down.
   Milliseconds held{};
   bool repaired = false;
   /// Some attempt may have taken effect.
@@ -76,7 +76,7 @@ struct Attempts {
     if (!key_first_used) key_first_used = now;
   }
 
-  /// Notes time in which the call was not allowed to run.
+  /// Records time in which the call was not allowed to run, so that it does not count as age.
   void hold(Milliseconds duration) {
     if (first_seen && duration.count() > 0) held += duration;
   }
@@ -135,7 +135,7 @@ struct Attempts {
     failure.error = detail::scrubbed_clip(failure.error, MAX_ERROR_SIZE);
     outcome_unknown = outcome_unknown || failure.outcome_unknown;
     if (errors.size() >= FIRST_ERRORS_KEPT + LAST_ERRORS_KEPT) {
-      // The attempt that is in doubt stays, so that a refusal to replay can name it.
+      // Never drop the latest attempt in doubt: the refusal of a replay quotes it.
       const auto oldest = errors.begin() + FIRST_ERRORS_KEPT;
       errors.erase(&*oldest == in_doubt() ? oldest + 1 : oldest);
     }
@@ -154,13 +154,13 @@ struct Attempts {
     return nullptr;
   }
 
-  /// When a key that has been used stops protecting the call.
+  /// The time after which the tool may have forgotten the key, so a resend could run twice.
   [[nodiscard]] TimePoint key_trusted_until(Milliseconds lifetime) const noexcept {
     return detail::later(key_first_used.value_or(TimePoint{}),
                          lifetime - detail::key_margin(lifetime));
   }
 
-  /// The "never twice" rule for this call.
+  /// Whether the call can be sent now with no risk of repeating its effect.
   [[nodiscard]] bool may_send(const CallTerms& terms, TimePoint now,
                               bool same_arguments = true) const {
     const TimePoint first_used = key_first_used.value_or(now);
@@ -178,7 +178,7 @@ struct Attempts {
     return std::nullopt;
   }
 
-  /// The decision to park the call for a reason that no new failure brought.
+  /// The decision to park the call without a new failure, as when its deadline has passed.
   [[nodiscard]] Decision give_up(Reason reason) const {
     return {.reason = reason,
             .error_class = errors.empty() ? error_class::unknown : errors.back().error_class,

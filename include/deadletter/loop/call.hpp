@@ -32,7 +32,7 @@ struct CallProgress {
   Attempts attempts{};
   /// Tells this call from the others at its gate. Zero makes one up.
   std::uint64_t id = 0;
-  /// When it began to wait for the tool.
+  /// When `next` was first called. The gate's `hold_limit` counts from here.
   std::optional<TimePoint> arrived{};
   /// When it may next be sent.
   std::optional<TimePoint> due{};
@@ -60,9 +60,8 @@ struct Abandon {
 
 }  // namespace detail
 
-/// The life of one call: its deadline, "never twice", its gate, its decider and its history.
-/// It does no I/O and never sleeps. Ask `next` what to do, and after each send tell it how that
-/// went.
+/// The life of one call: its deadline, its history, its gate and its decider. It does no I/O and
+/// never sleeps. Ask `next` what to do, and after each send, call `succeeded` or `failed`.
 template <class D = RetryDecider<>>
 class Call {
  public:
@@ -83,7 +82,7 @@ class Call {
     const TimePoint due = progress_.due.value_or(now);
     if (now < due) return {.wait = std::chrono::ceil<Milliseconds>(due - now)};
 
-    // Waiting past its due time, for the gate or for a free worker, is no fault of the call.
+    // Time spent overdue, waiting for the gate or a free worker, does not count as age.
     history().hold(detail::to_ms(now - due));
     progress_.due = now;
     if (const auto reason = history().obstacle(terms_, now)) return give_up(*reason);
@@ -95,8 +94,7 @@ class Call {
             .remedy = last_ && last_->reason == Reason::remedy ? last_->remedy : Remedy::none};
   }
 
-  /// Pass the reply's headers, if you have them, and the gate keeps within the allowance they
-  /// state.
+  /// Pass the reply's headers if you have them, and the gate keeps to the rate limit in them.
   void succeeded(const Headers& headers = {}, TimePoint now = std::chrono::system_clock::now()) {
     end_attempt();
     done_ = true;
@@ -149,7 +147,7 @@ class Call {
     return *std::exchange(sent_, std::nullopt);
   }
 
-  /// Nothing if the call may go.
+  /// Returns a step that waits or parks, or nothing if the gate lets the call be sent.
   std::optional<Step> ask_gate(TimePoint now) {
     if (terms_.gate == nullptr) return std::nullopt;
     detail::Gate& gate = detail::protocol_of(*terms_.gate);
@@ -169,7 +167,7 @@ class Call {
       return Step{
           .wait = detail::lesser(wait, detail::to_ms(*terms_.deadline - now) + Milliseconds{1})};
     }
-    // The caller hears at once, and can turn elsewhere.
+    // The gate will not open before the deadline, so give up now and let the caller go elsewhere.
     last_ = {.reason = Reason::deadline,
              .error_class = cause,
              .wait = least,
@@ -177,8 +175,8 @@ class Call {
     return Step{.park = last_};
   }
 
-  /// During a hold the gate sets the pace, so a failure needs no backoff. A bad key or a spent
-  /// quota is then the outage itself, and no reason to park this call.
+  /// Rewrites a decision made during a hold. The gate already spaces the calls, so the backoff is
+  /// dropped. A bad API key or a spent quota is the outage itself, so it does not park this call.
   static void go_back_in_line(Decision& decision) {
     if (decision.reason == Reason::permanent_error &&
         detail::is_account_problem(decision.error_class)) {

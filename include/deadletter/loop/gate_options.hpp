@@ -11,12 +11,11 @@ struct GateOptions {
   /// How many different calls must fail in a row to start a hold. A quarter as many will do if they
   /// go on failing for two minutes, or if each leaves an `unsafe` call in doubt.
   int failures_to_hold = 20;
-  /// Probes start a second apart, and slow to this. Those that put a call in doubt slow further.
+  /// During a hold, single calls test the tool. The gap between these probes grows to this.
   Milliseconds probe_interval = std::chrono::seconds{14};
   /// A call held this long is parked as `outage`.
   Milliseconds hold_limit = std::chrono::days{3};
-  /// The most calls to start in a second, if you know the tool's limit. Zero leaves it to be
-  /// learnt.
+  /// The most calls to start in a second. With zero, the gate learns the tool's limit.
   double max_rate = 0;
   /// The most calls to have in flight. Zero leaves it to be learnt.
   int max_concurrency = 0;

@@ -35,7 +35,7 @@ class OutageGate {
   explicit OutageGate(GateOptions options = {}) : gate_(options, {}) {}
   OutageGate(GateOptions options, Seed seed) : gate_(options, detail::Random{seed}) {}
 
-  /// The start or end of a hold, once each. Ask every second or so, even when idle.
+  /// Reports each start and end of a hold once. Ask every second or so, even when idle.
   [[nodiscard]] std::optional<HoldEvent> take_alert(
       TimePoint now = std::chrono::system_clock::now()) {
     const bool held = gate_.review(false, now);
@@ -48,8 +48,8 @@ class OutageGate {
                       detail::to_ms(now - std::chrono::steady_clock::now()));
   }
 
-  /// Reports a health check of your own. During a hold, no probe puts a call in doubt while the
-  /// check fails, and one goes as soon as it passes.
+  /// Reports a health check of your own. While it fails, a hold sends no probe that could cost its
+  /// call. As soon as it passes, a probe is sent.
   void report_health(bool healthy, TimePoint now = std::chrono::system_clock::now()) {
     gate_.change_hold(now, [&](detail::Holder& hold, TimePoint at) { hold.checked(healthy, at); });
   }

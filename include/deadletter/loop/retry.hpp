@@ -49,7 +49,7 @@ struct Attempt {
   /// Where `report_headers` puts them.
   Headers* reported = nullptr;
 
-  /// Passes a success's headers to the gate, which keeps within the allowance that they state.
+  /// Passes a success's headers to the gate, which keeps to the rate limit that they state.
   void report_headers(Headers headers) const {
     if (reported != nullptr) *reported = std::move(headers);
   }
@@ -75,8 +75,7 @@ concept Attemptable = requires(F& call, const Attempt& attempt) {
 
 namespace detail {
 
-/// What a loop does around a `Call`, apart from sending and sleeping, which a coroutine does its
-/// own way.
+/// The part that `retry` and `async_retry` share: everything but sending and sleeping.
 template <class D>
 class Retrier {
  public:
@@ -120,7 +119,7 @@ class Retrier {
     return failed(std::move(reply.error()), now), false;
   }
 
-  /// `meaning` is for an adapter that can read the exception better than the built-in rules.
+  /// Records an exception. An adapter that knows the exception's type gives its `meaning`.
   void caught(const std::exception_ptr& exception, TimePoint now,
               std::optional<Error> meaning = {}) {
     ending_ = {.exception = exception};

@@ -22,8 +22,8 @@ struct DeadLetterDecision {
   friend constexpr bool operator==(const DeadLetterDecision&, const DeadLetterDecision&) = default;
 };
 
-/// Dead-letters a permanent class at once, and anything else only when it is both well tried and
-/// old. Attempts alone would give up on good calls a minute into an outage.
+/// Gives up at once on a permanent class, and on any other only when the call is both well tried
+/// and old. Attempts alone would give up on good calls a minute into an outage.
 template <class Clock = std::chrono::system_clock, ErrorClassSet Permanent = PermanentErrorClasses>
   requires requires { typename Clock::time_point; }
 class AttemptAndAgeDeadLetterPolicy {

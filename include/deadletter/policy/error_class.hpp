@@ -12,7 +12,7 @@
 
 namespace deadletter {
 
-/// A kind of failure, known by its name. The set is open, and the value owns its name.
+/// A kind of failure, known by its name, which it copies. Users may add classes of their own.
 class ErrorClass {
  public:
   static constexpr std::size_t MAX_NAME_SIZE = 45;
@@ -46,8 +46,7 @@ class ErrorClass {
       "transient",  "rate_limited",     "disconnected",    "unknown", "invalid_request",
       "credential", "permanent_target", "quota_exhausted", "refused", "tool_error"};
 
-  // Each built-in class has a bit of its own, so that comparing them reads no text. Others have
-  // none.
+  // Each built-in class has its own bit, so comparing them reads no text. A user's class has 0.
   std::uint16_t bit_ = 0;
   std::uint8_t size_ = 0;
   std::array<char, MAX_NAME_SIZE> name_{};
@@ -61,7 +60,7 @@ namespace error_class {
 
 /// Overload, a timeout or a lock conflict.
 inline constexpr ErrorClass transient{"transient"};
-/// Passes after a wait.
+/// The same call will pass after a wait.
 inline constexpr ErrorClass rate_limited{"rate_limited"};
 /// The connection dropped.
 inline constexpr ErrorClass disconnected{"disconnected"};
@@ -69,7 +68,7 @@ inline constexpr ErrorClass disconnected{"disconnected"};
 inline constexpr ErrorClass unknown{"unknown"};
 /// Only other arguments can succeed.
 inline constexpr ErrorClass invalid_request{"invalid_request"};
-/// The key is wrong, revoked or not allowed.
+/// The API key is wrong, revoked or not allowed.
 inline constexpr ErrorClass credential{"credential"};
 /// The target does not exist, or is gone.
 inline constexpr ErrorClass permanent_target{"permanent_target"};

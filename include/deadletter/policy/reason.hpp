@@ -12,11 +12,11 @@ enum class Reason : std::uint8_t {
   retry,             ///< Nothing says stop.
   repair,            ///< Try once more, with new arguments.
   permanent_error,   ///< The class is in the permanent set.
-  attempts_and_age,  ///< Both limits of the policy are reached.
-  do_not_retry,      ///< The server said so.
+  attempts_and_age,  ///< Both limits of the policy are reached, or the call's `max_attempts`.
+  do_not_retry,      ///< The server forbade another attempt.
   deadline,          ///< The next attempt would start too late.
   outcome_unknown,   ///< Sending it again could repeat its effect.
-  cancelled,         ///< The caller asked the loop to stop.
+  cancelled,         ///< The caller or an operator gave up on it.
   crashed,           ///< It keeps killing its worker.
   outage,            ///< It was held past the outage gate's limit.
   queue_limit,       ///< A broker's own limit was about to end it.

@@ -67,7 +67,7 @@ inline std::optional<bool> should_retry(const Headers& headers) noexcept {
   return std::nullopt;
 }
 
-/// Reads the headers for what the status and the words left open.
+/// Lets the headers refine the class and the wait that the status and the wording gave.
 inline void apply_headers(const HttpError& error, const Wording& wording, Date now,
                           Classification& result) {
   if (error.headers.empty() && !error.wait) return;
@@ -101,7 +101,7 @@ inline unsigned signs_in_headers(const HttpError& error) {
     } else if (is_one_of(name, {"x-amz-function-error", "idempotent-replayed"})) {
       signs |= iequals(value, "false") ? sign::none : sign::work_began;
     } else if (iequals(name, "link") &&
-               error.status != 400) {  // a 400 links there for a missing key
+               error.status != 400) {  // a 400 links to such docs when the key is missing
       signs |= mentions_idempotency(value) ? sign::key_used : sign::none;
     } else if (iequals(name, "server") && error.status == 503) {
       signs |= match_phrases(value).signs & sign::broke_off;
@@ -113,7 +113,7 @@ inline unsigned signs_in_headers(const HttpError& error) {
   return signs;
 }
 
-/// Asks proofs. `inner` is the status or JSON-RPC code that the body reports, or 0.
+/// Whether `proofs` shows that nothing ran. `inner` is the result of `inner_code`, or 0.
 inline bool was_turned_away(const HttpError& error, int inner, const Wording& wording) {
   using Source = HttpError::Source;
   const unsigned facts = wording.code_signs() | signs_in_headers(error) |
@@ -145,7 +145,7 @@ inline Classification classify_with_evidence(const HttpError& error, Date now) {
                         .outcome_unknown = !was_turned_away(error, inner, wording)};
   if (result.wait <= Milliseconds{0}) extend(result.wait, error.wait);
   if (!result.wait) result.wait = wait_in_prose(clip(error.message, max_evidence_size), now);
-  // A conflict that is explained, in no words of a race or a lock, is with something that stays.
+  // A 409 that gives a reason is permanent, unless the wording rules below find a race or a lock.
   if (status == 409 && !result.wait && explains_conflict(error) && !wording.shows(sign::key_used)) {
     result.error_class = error_class::invalid_request;
   }

@@ -12,7 +12,7 @@ namespace deadletter::detail {
 /// What reported the failure, and so what its number means.
 enum class Channel : std::uint8_t { system, http, grpc, json_rpc, graphql, tool, service };
 
-/// Things that a failure can show besides its number, as bits of one mask.
+/// Clues in a failure besides its number, as bits of a mask. `sign_wording` has their phrases.
 namespace sign {
 inline constexpr unsigned none = 0;
 inline constexpr unsigned work_began = 1U << 0U;  // output or a result came with the error
@@ -31,7 +31,7 @@ inline constexpr unsigned sdk_refusal = 1U << 12U;
 inline constexpr unsigned refusal = 1U << 13U;
 inline constexpr unsigned own_account = 1U << 14U;  // the caller's key or account is named
 inline constexpr unsigned bad_grant = 1U << 15U;    // no refresh gives a better token
-inline constexpr unsigned lost_reply = 1U << 16U;   // or an unreadable one, from behind a tool
+inline constexpr unsigned lost_reply = 1U << 16U;   // the tool's own upstream gave no usable reply
 inline constexpr unsigned mishap = broke_off | timeout | bad_output | internal;
 }  // namespace sign
 
@@ -59,7 +59,7 @@ inline constexpr Proof proofs[] = {
     {Channel::http,     521, 521, sign::none, sign::none},
     {Channel::http,     523, 523, sign::none, sign::none},
     {Channel::http,     525, 526, sign::none, sign::none},
-    // The server shed the request.
+    // The server turned the request away because of load.
     {Channel::http,     429, 429, sign::none, sign::key_used},
     {Channel::http,     529, 529, sign::none, sign::none},
     {Channel::http,     503, 503, sign::retry_after | sign::overload, sign::broke_off | sign::timeout},
@@ -87,7 +87,7 @@ inline constexpr Proof proofs[] = {
     {Channel::service,  0, 0, sign::refusal | sign::overload, sign::mishap | sign::key_used},
 };
 
-/// Written as the phrases of wording_rules are. A '^' matches only at the start of the text.
+/// The phrases that show a sign, in the syntax of `wording_rules`. '^' anchors one to the start.
 struct SignWording {
   unsigned sign;
   std::string_view phrases;

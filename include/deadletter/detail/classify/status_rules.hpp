@@ -12,8 +12,8 @@
 
 namespace deadletter::detail {
 
-/// Groups of statuses, which say what wording may overturn them. A failure with no telling status,
-/// as in a 200, is in the scope of every rule that is not for tools alone.
+/// Groups of statuses. Each wording rule names the groups whose class it may overrule. A failure
+/// with no telling status, as inside a 200, is open to every rule that is not for tools alone.
 namespace scope {
 inline constexpr unsigned no_status = 0;
 inline constexpr unsigned bad_request = 1U;
@@ -164,8 +164,7 @@ struct StatusMeaning {
   bool outcome_unknown;
 };
 
-/// What each status means when nothing comes with it, so that the commonest decision does not
-/// search.
+/// Each status's meaning without a body or headers, precomputed because that case is so common.
 inline constexpr auto bare_statuses = [] {
   std::array<StatusMeaning, 600> meanings{};
   for (int status = 0; StatusMeaning & meaning : meanings) {

@@ -41,7 +41,7 @@ constexpr bool is_source_line(std::string_view line) noexcept {
   return line_number && line.starts_with(':') && !file.empty() && is_letter(file.back());
 }
 
-/// A path, a file name or a flag, which says nothing however it is spelled.
+/// Whether a word is a path, a file name or a flag. "timeout.py" is no sign of a timeout.
 constexpr bool is_name(std::string_view word) noexcept {
   if (word.find_first_of("\"'`") != npos) return false;  // Words needs both quotes of a pair
   word = word.substr(0, word.find_last_not_of(":,.)") + 1);
@@ -50,8 +50,8 @@ constexpr bool is_name(std::string_view word) noexcept {
          (dot != npos && word.size() - dot <= 5 && is_lower(word.back()));
 }
 
-/// The first line, the last, and those between that report an error. After failing tests, only a
-/// command's own last line.
+/// The lines that are the tool's own complaint: the first, the last, and any that report an error.
+/// In the output of failing tests, only a last line from a command such as curl counts.
 inline std::string own_complaint(std::string_view text) {
   constexpr std::size_t half = max_evidence_size / 2;
   text = trim(text);
@@ -75,10 +75,10 @@ inline std::string own_complaint(std::string_view text) {
   return kept.size() <= 2 * half ? kept : kept.erase(half, kept.size() - 2 * half);
 }
 
-/// Whether an error of one line says that a reply from further on was lost. In a log it means less.
+/// Whether a one-line error says that the tool's own upstream request lost its reply.
 inline bool tells_of_lost_reply(std::string_view text) {
   if (trim(text).find('\n') != npos) return false;
-  if (text.find("token '<'") != npos) return true;  // HTML for JSON; no phrase sees a quotation
+  if (text.find("token '<'") != npos) return true;  // HTML was parsed as JSON
   // Each layer puts its own words and a colon before the error of the one below.
   unsigned signs = match_phrases(text).signs;
   while (!text.empty()) signs |= match_phrases(take_until(text, ':')).signs;
@@ -103,7 +103,7 @@ inline Classification classify_tool_error(std::string_view text, TimePoint now,
        (status >= 520 && status <= 529))) {
     result.error_class = *rule_for(status, http_status_rules).error_class;
   }
-  // These two classes tell of an outage, which a forbidden path or an empty gift card is not.
+  // These two classes can start a hold, which a forbidden path or an empty gift card must not.
   if ((result.error_class == error_class::credential ||
        result.error_class == error_class::quota_exhausted) &&
       !wording.shows(sign::own_account)) {

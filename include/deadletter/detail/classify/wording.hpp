@@ -115,7 +115,7 @@ inline int quoted_status(std::string_view message) {
   return 0;
 }
 
-/// Even in a quotation or a URL, which are no evidence of anything else.
+/// Searches the raw text, since here even a mention in a quotation or a URL counts.
 constexpr bool mentions_idempotency(std::string_view text) noexcept {
   return text.find("dempoten") != npos || text.find("DEMPOTEN") != npos;
 }
@@ -136,7 +136,7 @@ class Wording {
  public:
   explicit Wording(unsigned scope) noexcept : scope_(scope) {}
 
-  /// A code is no accident of wording, so what it would say under a 500 it says under any 5xx.
+  /// A code is chosen on purpose, so the rules for a 500 apply to it under the other 5xx too.
   void read_code(std::string_view code) {
     code_signs_ |= read(code, scope_ == scope::gateway ? scope_ | scope::server : scope_);
   }

@@ -30,13 +30,13 @@ struct WordingRule {
   const ErrorClass* error_class;
   unsigned scope;
   std::string_view phrases;
-  /// Holds even if another rule gives the class, so long as that class is permanent.
+  /// Applies even if a stronger rule decides the class, so long as that class is permanent.
   Remedy remedy = Remedy::none;
 };
 
 // clang-format off
 inline constexpr WordingRule wording_rules[] = {
-    // A validation message goes on to name the caller's own fields and values.
+    // Decisive, because the rest of such a message names the caller's fields, in any words.
     {Strength::decisive, &error_class::invalid_request, scope::bad_request | scope::tool,
      "invalid value|invalid field|invalid enum|unknown parameter|unknown field|unknown name|"
      "unrecognized request argument|unexpected token|input should be|input validation error|"
@@ -83,7 +83,7 @@ inline constexpr WordingRule wording_rules[] = {
      "outstanding * idempoten|in progress * idempoten|idempoten * being processed"},
     {Strength::decisive, &error_class::transient, scope::conflict,
      "being deleted|being terminated"},
-    // A tool goes on to name what it could not find or parse, and that may be any words.
+    // Decisive, because the rest of the message names the missing thing, in any words.
     {Strength::decisive, &error_class::permanent_target, scope::tool,
      "no such file|is not defined|has no attribute|no module named|no matches|no results|not found|"
      "does not exist"},

@@ -105,7 +105,7 @@ class Words {
   }
 
   std::size_t size_ = 0;
-  std::array<char, 2 * max_evidence_size + 2> buffer_;  // a hump adds a space; left unset for speed
+  std::array<char, 2 * max_evidence_size + 2> buffer_;  // room for added spaces; unset for speed
 };
 
 }  // namespace deadletter::detail

@@ -7,7 +7,7 @@
 
 namespace deadletter::detail {
 
-/// What a server's rate-limit headers leave us to spend. Calls are numbered as they are sent.
+/// How many more calls the server's rate-limit headers allow. Calls are numbered as they are sent.
 class StatedAllowance {
  public:
   /// How many calls may follow the call numbered `sent`.
@@ -16,14 +16,14 @@ class StatedAllowance {
   }
   [[nodiscard]] TimePoint renews() const noexcept { return renews_; }
 
-  /// Until a reply says otherwise, a renewed allowance is as large as any so far.
+  /// Counts a call. If the allowance has renewed, assume that it is as large as any seen so far.
   void spend(std::int64_t call, TimePoint now) noexcept {
     if (now < renews_ || told_by_ == 0) return;
     last_allowed_ = call - 1 + largest_;
     renews_ = now + period_;
   }
 
-  /// From the reply to a call, which knows nothing of the calls that were sent after it.
+  /// Takes the allowance stated in the reply to `call`. Calls sent after that one still use it up.
   void learn(RateLimits::Allowance stated, std::int64_t call, TimePoint sent,
              TimePoint now) noexcept {
     const auto remaining = static_cast<std::int64_t>(lesser(stated.remaining, 1e9));

@@ -1,6 +1,6 @@
 #pragma once
 
-// The protocol between a call and its gate. `Call` is the only one to speak it.
+// The inside of `OutageGate`. A `Call` asks `admit` before each attempt, and reports how it went.
 
 #include <deadletter/decision/decision.hpp>
 #include <deadletter/detail/gate/health.hpp>
@@ -19,9 +19,9 @@ namespace deadletter::detail {
 struct Outlook {
   /// How many calls may start.
   int room = 0;
-  /// With no room: how long until time alone makes some. Zero if only a reply can.
+  /// If there is no room, how long until there is. Zero if that depends on a call finishing.
   Milliseconds wait{};
-  /// A reply could not shorten the wait by much.
+  /// No reply to a call in flight could shorten the wait by much.
   bool wait_is_firm = false;
   bool held = false;
   /// The next call would go as a probe.
@@ -30,7 +30,7 @@ struct Outlook {
   bool past_limit = false;
 };
 
-/// What the gate makes of a failure.
+/// Whose fault the gate takes a failure to be.
 enum class Blame : std::uint8_t {
   call,         ///< The tool seems well, so the call ages as usual.
   likely_tool,  ///< The tool looks down or throttled, so the call ages slowly.
@@ -57,8 +57,8 @@ class Gate {
     return look(stake, advance(time));
   }
 
-  /// Takes a slot if there is room. Otherwise `wait` says when to ask again, and no slot is likely
-  /// before `least`.
+  /// The answer of `admit`: a slot, if the call may go. Otherwise `wait` says when to ask again,
+  /// `least` is the shortest likely time to a slot, and `cause` is why calls are waiting.
   struct Admission {
     std::optional<Slot> slot;
     Milliseconds wait{};
@@ -85,7 +85,7 @@ class Gate {
             view.wait_is_firm ? view.wait : Milliseconds{}, cause_};
   }
 
-  /// For a call that ends with no word on how it went.
+  /// Frees the slot of a call that was dropped without reporting success or failure.
   void abandon() {
     const std::lock_guard lock{mutex_};
     pacer_.release();
@@ -101,7 +101,7 @@ class Gate {
     hold_.succeeded(now);
   }
 
-  /// `attempts` includes the failure, and `stake` is what the call had at stake before it.
+  /// `attempts` already includes this failure. `stake` is what the call risked by being sent.
   Blame failed(const Slot& slot, std::uint64_t call, Stake stake, const Attempts& attempts,
                const Decision& decision, TimePoint time) {
     const std::lock_guard lock{mutex_};
@@ -119,7 +119,7 @@ class Gate {
     cause_ = decision.error_class;
     const TimePoint first_seen = attempts.first_seen.value_or(time) + (now - time);
     const bool evidence = health_.failed(call, attempts.count, first_seen);
-    // While the tool still looks down, one lucky success does not make poison of the other calls.
+    // While the tool looks down, failed retries count against it even after a lucky success.
     if (!throttled && (evidence || was_shut || (!hold_.is_open() && health_.looks_down()))) {
       hold_.failed(call, stake, decision.outcome_unknown, now);
     } else {
@@ -129,7 +129,7 @@ class Gate {
     return health_.looks_down() ? Blame::likely_tool : Blame::call;
   }
 
-  /// Returns whether there is a hold. `wanted` says that calls are waiting, though none has asked.
+  /// Ends the hold if it is due, and returns whether one remains. `wanted` means that calls wait.
   bool review(bool wanted, TimePoint time) {
     const std::lock_guard lock{mutex_};
     const TimePoint now = advance(time);
@@ -138,7 +138,7 @@ class Gate {
     return !hold_.is_open();
   }
 
-  /// Applies `change(hold, now)`, for news that does not come from a call.
+  /// Calls `change(hold, now)` under the lock, for news such as a health check or a restart.
   void change_hold(TimePoint time, std::invocable<Holder&, TimePoint> auto change) {
     const std::lock_guard lock{mutex_};
     const bool was_open = hold_.is_open();
@@ -151,7 +151,7 @@ class Gate {
     return pacer_.pace(advance(time));
   }
 
-  /// Whether it has nothing to remember.
+  /// Whether it has no hold, outage or rate limit to remember, and so can be thrown away.
   [[nodiscard]] bool is_at_rest(TimePoint time) {
     const std::lock_guard lock{mutex_};
     const TimePoint now = advance(time);
@@ -160,7 +160,7 @@ class Gate {
   }
 
  private:
-  /// Threads report a little out of order. A larger step back is the clock's, and is taken out.
+  /// Returns a time that never goes back. A step back of over 5 s is taken for a clock change.
   TimePoint advance(TimePoint time) noexcept {
     if (now_ - (time + set_back_) > std::chrono::seconds{5}) set_back_ = now_ - time;
     return now_ = greater(now_, time + set_back_);

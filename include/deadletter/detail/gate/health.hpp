@@ -27,9 +27,9 @@ class Health {
     if (attempt <= 3) push(success);
   }
 
-  /// Returns whether the failure may be the tool's. A later attempt's is not, once something has
-  /// succeeded since the call began. Until then it counts, as the first may have been another
-  /// worker's.
+  /// Returns whether the failure may be the tool's fault. A failed retry is not, if another call
+  /// has succeeded since this one began. Otherwise it counts, since another worker may have made
+  /// the first attempt.
   bool failed(std::uint64_t call, int attempt, TimePoint first_seen) noexcept {
     if (attempt > 1 && last_success_ >= first_seen) return false;
     bool known = false;

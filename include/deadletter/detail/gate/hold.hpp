@@ -11,7 +11,7 @@
 
 namespace deadletter::detail {
 
-/// What a call risks if it is sent, and the outcome is unknown.
+/// What a call stands to lose if it is sent as a probe, and the outcome is unknown.
 enum class Stake : std::uint8_t {
   none,  ///< It can be sent again, or is in doubt already.
   key,   ///< Its key starts to expire, so a day's outage would cost the call.
@@ -31,7 +31,7 @@ class Holder {
   [[nodiscard]] bool is_shut() const noexcept { return state_ == State::shut; }
   [[nodiscard]] int passes() const noexcept { return passes_; }
 
-  /// Each stake has its own schedule. The gap is a share of the outage so far, so it grows.
+  /// When a call with this stake may next probe. The gap grows with the length of the outage.
   [[nodiscard]] TimePoint next_probe(Stake stake) const noexcept {
     const TimePoint last = last_probe_[static_cast<std::size_t>(stake)];
     const Milliseconds interval = options_.probe_interval;
@@ -70,7 +70,7 @@ class Holder {
     add_passes(2, now);
   }
 
-  /// A failure that says nothing about the tool.
+  /// Returns the pass of a call that failed, so that the release does not stall.
   void answered(TimePoint now) noexcept {
     if (state_ == State::releasing) add_passes(1, now);
   }
@@ -98,7 +98,7 @@ class Holder {
     last_probe_.fill(TimePoint{});
   }
 
-  /// A health check that fails stands for the costly probes. When it recovers, all go at once.
+  /// A failed health check postpones the risky probes. When it recovers, probes go at once.
   void checked(bool healthy, TimePoint now) noexcept {
     if (is_shut() && !healthy) last_bad_ = last_probe_[1] = last_probe_[2] = now;
     if (is_shut() && healthy && !was_healthy_) last_probe_.fill(TimePoint{});

@@ -11,7 +11,7 @@
 
 namespace deadletter::detail {
 
-/// One call's place in the flow.
+/// What the pacer noted when it let a call through. The call hands it back with its outcome.
 struct Slot {
   TimePoint sent{};
   std::int64_t serial = 0;
@@ -57,7 +57,7 @@ class Pacer {
 
   Slot take(TimePoint now) noexcept {
     if (rate_ < unlimited && growth(rate_cut_, now) > 100) rate_ = unlimited;
-    // A lull refills the server's allowance, which would spoil the measurement.
+    // A pause refills the server's allowance, so the measurement of its rate starts again.
     if (now - (rate_ < unlimited ? next_send_ : empty_.time) > std::chrono::seconds{2}) {
       empty_ = {now, sent_ - rejected_};
     }
@@ -82,10 +82,10 @@ class Pacer {
   void rejected(const Slot& slot, std::optional<Milliseconds> wait, TimePoint now) noexcept {
     ++rejected_;
     if (wait > longest_shared_wait) return rejected_for_long(now);
-    // A stated second may be 20 ms, rounded up.
+    // Ignore a wait of exactly 1 s: Retry-After has whole seconds, so it may be 20 ms rounded up.
     const Milliseconds stated =
         wait != std::chrono::seconds{1} ? wait.value_or(Milliseconds{}) : Milliseconds{};
-    // A call that was sent before the last cut could not have been helped by it.
+    // A "cut" lowers the rate or the concurrency. Calls sent before it cause no second cut.
     if (slot.serial > window_cut_.count && slot.serial > rate_cut_.count) {
       const bool testing_window = slot.in_flight > window_;
       const bool crowded = testing_window || slot.in_flight > greater(most_accepted_, 1);
@@ -99,12 +99,12 @@ class Pacer {
     const auto taken = static_cast<double>(sent_ - rejected_ - was_empty_.count);
     const double measured = (taken + (stated.count() > 0 ? 1 : 0.5)) /
                             seconds(greater(now + stated - was_empty_.time, slack));
-    // A server that allows no burst loses what we leave unused, so the measurement reads low.
+    // A server that allows no burst reads slower than it is, so limit how far one cut goes.
     rate_ = lesser(greater(measured, full_cycle_ ? rate_before_ * (in_streak_ ? 0.4 : 0.88) : 0),
                    rate_before_);
     empty_.count = sent_ - rejected_;
 
-    // While nothing is taken, pauses triple. Chance in them keeps a fleet from falling into step.
+    // In a streak of rejections the pauses triple. Jitter keeps workers from falling into step.
     const double streak = seconds(now - empty_.time);
     const double longest = greater(15.0, lesser(streak / 8, 300));
     const double own = lesser(greater(streak * 2, 0.1), longest);
@@ -137,13 +137,13 @@ class Pacer {
     return std::chrono::duration_cast<TimePoint::duration>(std::chrono::duration<double>{seconds});
   }
 
-  /// A cycle is 26 calls, which bounds the share that is rejected, but from 5 s to about 15 min.
+  /// Cycles since the cut. One is 26 calls, which bounds rejections, but from 5 s to about 15 min.
   [[nodiscard]] double cycles(const Mark& cut, TimePoint now) const noexcept {
     const double elapsed = seconds(now - cut.time);
     const auto calls = static_cast<double>(sent_ - cut.count);
     return lesser(greater(calls / 26, lesser(elapsed / 900, calls / 18)), elapsed / 5);
   }
-  /// Just under 1 at first, and 2 after two cycles.
+  /// The factor on the learnt limit: just under 1 after a cut, and about 2 after two cycles.
   [[nodiscard]] double growth(const Mark& cut, TimePoint now) const noexcept {
     const double past = greater(cycles(cut, now) - 0.6, 0);
     const double root = 1 + 0.1 * past * past;
@@ -172,7 +172,7 @@ class Pacer {
     rate_cut_ = {now, sent_};
   }
 
-  /// Only a long run of these shows that the whole tool is waiting.
+  /// A long wait delays only its own call, until a run of them shows that it applies to all.
   void rejected_for_long(TimePoint now) noexcept {
     constexpr int run = 20;
     if (++long_waits_ < run) return;
@@ -197,7 +197,7 @@ class Pacer {
   double rate_before_ = unlimited;
   bool full_cycle_ = false;
   Mark empty_;      // when the server's allowance last ran out; counts the calls taken
-  Mark was_empty_;  // and the time before
+  Mark was_empty_;  // the previous value of `empty_`
   bool in_streak_ = false;
   double last_streak_ = 0;
   int long_waits_ = 0;

@@ -1,6 +1,6 @@
 #pragma once
 
-// The changes that a person can make to a call. Like a worker's, they are pure.
+// The changes that an operator can make to a call. Each returns a change for the store to write.
 
 #include <deadletter/detail/queue/amender.hpp>
 #include <deadletter/detail/queue/merge_patch.hpp>
@@ -13,7 +13,7 @@
 
 namespace deadletter::detail {
 
-/// A call that has ended waits in no lane, and its line only keeps its gate key.
+/// A call that has ended is in no line, but `line` is where its gate key is stored.
 inline store::Change ended(const CallRecord& record, State state, TimePoint now) {
   return {.ref = record.ref,
           .state = state,
@@ -34,7 +34,7 @@ inline store::Change resolved(const CallRecord& letter, std::string result, Time
   return change;
 }
 
-/// It has a class of its own, so that a replay of its last error's class does not bring it back.
+/// The letter gets the class "cancelled", so replaying its last error's class does not revive it.
 inline store::Change cancelled(const CallRecord& record, TimePoint now) {
   const Decision decision{.reason = Reason::cancelled, .error_class = ErrorClass{"cancelled"}};
   History history = record.history;
@@ -58,8 +58,8 @@ inline std::string why_unsafe(const CallRecord& letter, bool same_key) {
       cause);
 }
 
-/// Queued again with its history, and with attempts and age afresh. The letter needs its arguments
-/// only if the options change them.
+/// Queues a letter again, keeping its errors but resetting its attempts and age, or says why not.
+/// `letter` need not include its arguments unless the options change them.
 inline Plan replayed(const CallRecord& letter, const ReplayOptions& options, TimePoint now) {
   const ToolCall& call = letter.call;
   History history = letter.history;
@@ -85,7 +85,7 @@ inline Plan replayed(const CallRecord& letter, const ReplayOptions& options, Tim
   attempts = {.key_first_used = key.empty() && safe ? attempts.key_first_used : std::nullopt,
               .outcome_unknown = attempts.outcome_unknown && safe,
               .errors = std::move(attempts.errors)};
-  // One that has killed workers must not take its neighbours with it again.
+  // A call that has killed workers runs alone, so that it cannot take other calls down with it.
   const char lane =
       std::exchange(history.crashes, 0) > 0 ? suspect_lane : lane_for(call, attempts, now);
   ++history.replays;

@@ -14,7 +14,7 @@ class Courier {
   Courier(Store& store, AlertSink sink, Milliseconds lease)
       : store_(store), sink_(std::move(sink)), lease_(lease) {}
 
-  /// Returns how many were taken. Each lane stops at its own first "not now".
+  /// Returns how many alerts the sink took. Each lane stops when the sink first returns false.
   std::size_t deliver(bool with_refused) && {
     using enum store::AlertLane;
     for (bool more = true; more;) {

@@ -1,7 +1,7 @@
 #pragma once
 
-// A queued call waits in one line for each gate key and lane. So a worker can pass over a million
-// held calls, or find one that costs nothing as a probe, without reading any others.
+// Queued calls wait in lines, one for each gate key and lane. A lane groups calls by what sending
+// them risks, so a worker can skip a million held calls, or find a safe probe, without a scan.
 
 #include <deadletter/detail/gate/hold.hpp>
 
@@ -15,7 +15,7 @@
 namespace deadletter::detail {
 
 struct Lane {
-  /// Starts the line's name, and is stored.
+  /// The first character of a line's name. It is stored, so it must not change.
   char letter;
   Stake stake;
   /// Its calls have never been sent.

@@ -68,8 +68,8 @@ inline Alert stalled(const ToolCall& call, Milliseconds limit, TimePoint now) {
           .task_id = call.task_id};
 }
 
-/// Returns a call that was claimed and not sent to its place in line. Its lane is worked out
-/// afresh, because a lane that misjudges its stake would have it claimed and returned without end.
+/// Puts a call that was claimed but never sent back in line. Its lane is worked out again: if its
+/// stake has changed, the old lane would have it claimed and given back without end.
 inline store::Change given_back(const store::Row& row, const Attempts& attempts, TimePoint now) {
   const char lane = lane_for(row.call, attempts, now);
   const bool stays = lanes[lane_index(row.line)].stake == lanes[lane_index({&lane, 1})].stake;
@@ -97,7 +97,7 @@ inline store::Change parked(const store::Row& row, History history, const Decisi
           .alert = std::move(alert)};
 }
 
-/// A custom loop has tried a stored call again. Any new doubt about its outcome must not be lost.
+/// Adds a custom loop's attempts, and their doubt, to a stored call. Nothing if done or not new.
 inline std::optional<store::Change> parked_again(const store::Row& row, const Attempts& more,
                                                  const Decision& decision, TimePoint now) {
   History history = decode(row.history);
@@ -127,10 +127,10 @@ inline store::Change requeued(const store::Row& row, const History& history, Tim
           .history = encode(history)};
 }
 
-/// The lease ran out, so the attempt may have done anything. A first lapse is likely a neighbour's
-/// fault, or nobody's. After a second the call runs alone, and only then is it blamed. If it is
-/// `still_running`, its handler has ignored the time limit, and another try would cost another
-/// thread.
+/// Handles a lease that ran out, which leaves the attempt in doubt. A first lapse may be another
+/// call's fault, so only after a second does this one run alone, where crashes count against it.
+/// `still_running` means that its handler ignored the time limit. It is then parked, because
+/// another try would lose another thread.
 inline store::Change lapsed(const store::Row& row, bool still_running, TimePoint now) {
   History history = decode(row.history);
   Attempts& attempts = history.attempts;
@@ -157,14 +157,14 @@ inline store::Change lapsed(const store::Row& row, bool still_running, TimePoint
   return change;
 }
 
-/// The key for `arguments`, or nothing if they are the call's own in another spelling.
+/// The idempotency key for `arguments`, or empty if they are canonically the same as the call's.
 inline std::string key_if_changed(const ToolCall& call, std::string_view arguments) {
   validate_arguments(arguments);
   std::string key = derived_key(call, arguments);
   return key == derived_key(call, call.arguments) ? std::string{} : key;
 }
 
-/// Nothing if `arguments` are no different.
+/// Queues the call with new arguments and a new key. Returns nothing if they are no different.
 inline std::optional<store::Change> repaired(const store::Row& row, History& history,
                                              std::string arguments, TimePoint now) {
   std::string key = key_if_changed(row.call, arguments);

@@ -13,7 +13,7 @@ constexpr bool is_in(char c, std::string_view set) noexcept { return set.find(c)
 constexpr bool is_name_char(char c) noexcept { return is_alnum(c) || c == '_' || c == '-'; }
 constexpr bool is_quote(char c) noexcept { return c == '"' || c == '\'' || c == '`'; }
 
-/// A character and the size of its spelling. Outside ASCII it is '\x80', and past the end '\0'.
+/// A decoded character, and the bytes that encoded it. Non-ASCII is '\x80', and the end is '\0'.
 struct Symbol {
   char c;
   std::size_t size;

@@ -69,7 +69,7 @@ class Scrubber {
  private:
   std::size_t position() const { return text_.size() - rest_.size(); }
 
-  /// Masking the mask again would make it grow, since a value ends before a closing bracket.
+  /// Replaces the next `size` bytes, unless they are already a mask, which would grow each pass.
   void mask(std::size_t size, std::string_view quote = "") {
     if (size == 0 || (size <= redacted.size() && rest_.starts_with(redacted))) return;
     out_.append(text_.substr(copied_, position() - copied_)).append(quote).append(redacted) +=
@@ -85,7 +85,7 @@ class Scrubber {
     return is_json_ && !in_string_;
   }
 
-  /// How far it is to a symbol that `ends` accepts, given what follows it, or to a JSON quote.
+  /// The distance to the first symbol for which `ends(symbol, rest)` holds, or to a JSON quote.
   std::size_t size_until(auto ends) const {
     std::string_view text = rest_;
     while (!text.empty() && !(is_json_ && text[0] == '"')) {
@@ -96,8 +96,8 @@ class Scrubber {
     return rest_.size() - text.size();
   }
 
-  /// Punctuation is part of a value if a word follows that is not the next name. So is whatever is
-  /// percent-encoded more deeply than the `join` bytes that stood for '=' or ':'.
+  /// The size of an unquoted value. It runs past punctuation, unless no word or a new name follows.
+  /// It also runs past anything percent-encoded more deeply than its '=' or ':', of `join` bytes.
   std::size_t word_size(std::size_t join = 1) const {
     return size_until([join](Symbol s, std::string_view after) {
       if (s.size > join && *(after.data() - s.size) == '%') return false;
@@ -106,7 +106,7 @@ class Scrubber {
     });
   }
 
-  /// Masks a word that is a secret in itself, or else looks at what it announces.
+  /// Masks the next word if it is a secret, or else any value that the word introduces.
   void word() {
     const bool is_flag = text_.substr(0, position()).ends_with('-');
     const std::string_view name = peek(rest_, is_name_char);
@@ -254,7 +254,7 @@ class Scrubber {
     }
   }
 
-  /// scheme://user:password@host, where the first colon took `join` bytes.
+  /// Masks the password in scheme://user:password@host. The first colon was `join` bytes long.
   void url_password(std::size_t join) {
     std::size_t start = 0;
     std::size_t at = 0;
@@ -278,7 +278,7 @@ class Scrubber {
   std::string_view text_;
   std::string_view rest_ = text_;
   std::string out_;
-  std::size_t copied_ = 0;     // how much of the text `out_` stands for
+  std::size_t copied_ = 0;     // how much of `text_` has been written to `out_`
   std::string_view previous_;  // the last word
   std::string gap_;            // the punctuation since that word, decoded
   int cue_ = 0;                // how many more words may be the secret that prose has announced

@@ -11,7 +11,7 @@
 
 namespace deadletter::detail {
 
-/// A name is telling if its letters end with one of these, unless they end with a harmless one.
+/// A name is "telling", and marks a secret, if it ends with one of these and with no harmless one.
 inline constexpr std::string_view secret_names =
     "apikey accesskey secretkey privatekey subscriptionkey accountkey signingkey encryptionkey"
     " masterkey licensekey authkey appkey sharedkey keybase apikeys token jwt secret secrets"
@@ -21,7 +21,7 @@ inline constexpr std::string_view harmless_names =
     "pagetoken nexttoken continuationtoken paginationtoken cursortoken synctoken resumetoken"
     " skiptoken maxtoken totaltoken unexpectedtoken idempotencytoken idempotencykey";
 
-/// A message about a value starts with a complaint, or with grammar that leads to one.
+/// Words which show that "password: is too short" is a message, with no secret to mask.
 inline constexpr std::string_view complaints =
     "must should cannot can required missing invalid incorrect expired revoked empty blank not too"
     " malformed mismatch failed denied rejected unknown unauthorized expected least needs match"
@@ -50,7 +50,7 @@ inline constexpr std::pair<std::string_view, Bare> joins[] = {
     {"_", Bare::prose},
 };
 
-/// These lead from a name that is stored as data to the field that holds its value.
+/// Patterns that lead from a name to its value, as in {"name":"password","value":"x"}.
 inline constexpr std::string_view value_fields[] = {"\"?,?~\"?value", R"("_*="%"_value)",
                                                     "</*>~<value", "</key>~<string"};
 

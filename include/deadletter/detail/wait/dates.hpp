@@ -15,7 +15,7 @@ using Date = std::chrono::sys_time<Milliseconds>;
 
 constexpr Date to_date(TimePoint time) noexcept { return std::chrono::floor<Milliseconds>(time); }
 
-/// Removes a number of at most four digits; -1 if there is none.
+/// Consumes and returns a number of at most four digits, or -1 if there is none.
 constexpr int take_date_field(std::string_view& text) noexcept {
   const std::string_view digits = take_while(text, is_digit);
   return digits.size() > 4 ? -1 : static_cast<int>(parse_number(digits).value_or(-1));

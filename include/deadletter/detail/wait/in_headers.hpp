@@ -41,12 +41,11 @@ inline std::optional<Milliseconds> retry_after(const Headers& headers, Date now)
       }
     }
   }
-  // Milliseconds may refine whole seconds, but not contradict them.
+  // Use the millisecond header, unless it is a second or more short of Retry-After.
   return precise && (!wait || *wait - *precise < Milliseconds{1000}) ? precise : wait;
 }
 
-/// A reset time as services write it: seconds from now, Unix seconds or milliseconds, "6m0s", a
-/// date.
+/// Reads a reset time: seconds from now, Unix seconds or milliseconds, "6m0s", or a date.
 constexpr std::optional<Milliseconds> parse_reset(std::string_view value, Date now) noexcept {
   constexpr double first_unix_second = 1e9;  // 2001: no relative wait is that long
   if (const double number = parse_number(value).value_or(0); number >= first_unix_second) {
@@ -57,7 +56,7 @@ constexpr std::optional<Milliseconds> parse_reset(std::string_view value, Date n
   return parse_duration(value);
 }
 
-/// What the rate-limit headers, which ride on every response, say about this one.
+/// The allowances stated in a response's rate-limit headers, which successes carry too.
 struct RateLimits {
   struct Allowance {
     double remaining;
@@ -100,7 +99,7 @@ struct RateLimits {
     }
   }
 
-  /// A reset header with its `remaining` twin. Both may list several windows.
+  /// Reads a `reset` header and the matching `remaining` one. Both may list several windows.
   void read_pair(std::string_view resets, std::optional<std::string_view> counts,
                  Date now) noexcept {
     if (!counts) return extend(bare_reset, parse_reset(resets, now));

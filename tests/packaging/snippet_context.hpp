@@ -63,6 +63,7 @@ struct McpClient {
 inline Chat chat;
 inline McpClient server;
 inline CURL* curl;
+inline bool stuck;
 inline std::map<std::string, dl::Repeat> repeats;
 inline dl::ToolCall call{"", "", "", dl::Repeat::unsafe};
 inline dl::ToolReply reply;

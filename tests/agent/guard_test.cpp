@@ -50,7 +50,8 @@ TEST_CASE_METHOD(Conversation,
 
 TEST_CASE_METHOD(Conversation, "a keyed call in doubt goes under its first key, while that lives") {
   (void)ask("pay", keyed, TIMEOUT);
-  CHECK(ask("pay", keyed, dl::HttpError{429}).in_doubt);
+  const dl::ToolReply second = ask("pay", keyed, dl::HttpError{429});
+  CHECK((second.in_doubt && second.ending.value().key == keys[0]));
   clock.time += 1min;
   CHECK(ask("pay", keyed).key_of == "call-1");
   CHECK(ask("pay", keyed, TIMEOUT).key_of == "call-4");  // a second purchase

@@ -109,6 +109,11 @@ TEST_CASE_METHOD(Scratch, "a custom loop parks its own call, once") {
   CHECK(contains(inbox.replay("b").refusal, "expired"));
 }
 
+TEST_CASE_METHOD(Scratch, "a letter keeps the key that its call was really sent with") {
+  REQUIRE(inbox.park(call_named("a"), dl::GaveUp{.key = "the guard's"}));
+  CHECK(record("a").call.idempotency_key == "the guard's");
+}
+
 TEST_CASE_METHOD(Scratch, "parking a call again keeps the new doubt about it") {
   const dl::ToolCall call = call_named("a", dl::Repeat::unsafe);
   const auto run_and_park = [&](int status) {

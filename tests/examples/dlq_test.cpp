@@ -84,6 +84,26 @@ TEST_CASE_METHOD(Shell, "the on-call routine: alert, inspect, fix, replay") {
   CHECK((stats()["done"] == 1 && stats()["dead"] == 0));
 }
 
+TEST_CASE_METHOD(Shell, "dlq enqueue is all or none beyond what it keeps in memory") {
+  json call{{"tool", "t"},
+            {"arguments", {1}},
+            {"repeat", "keyed"},
+            {"gate", "g"},
+            {"idempotency_key", "k"},
+            {"deadline", "2200-01-01T00:00:00.000Z"},
+            {"messages", std::string(1 << 20, 'x')}};
+  std::string lines;
+  for (int n = 1; n <= 20; ++n) call["task_id"] = std::to_string(n), lines += call.dump() + "\n";
+  CHECK(
+      contains(dlq({"enqueue"}, lines + line_for("2", "other")).err, "line 21: task_id 2 already"));
+  CHECK(dlq({"enqueue"}, lines).out == "20 enqueued, 0 already there\n");
+  json shown = json::parse(dlq({"show", "20", "--json", "--reveal"}).out);
+  json spilled = json::parse(dlq({"show", "9", "--json", "--reveal"}).out);
+  for (const auto& [field, value] : call.items()) {
+    CHECK((shown[field] == value && (field == "task_id" || spilled[field] == value)));
+  }
+}
+
 TEST_CASE_METHOD(Shell, "dlq enqueue takes what models emit, however it is laid out") {
   const std::string arguments = R"({"n":123456789012345678901234567890,"s":"}]\"\\"})";
   const json calls = json::array(

@@ -15,7 +15,10 @@ class FaultyStore final : public dl::Store {
   bool watch_throws = false;
   std::function<void()> before_write = [] {};
 
-  std::size_t insert(std::span<const dl::store::NewRow> rows) override { return up().insert(rows); }
+  std::size_t insert(std::span<const dl::store::NewRow> rows,
+                     const dl::store::MoreRows& more) override {
+    return up().insert(rows, more);
+  }
   std::vector<dl::store::Row> claim(std::span<const dl::store::Pick> picks,
                                     dl::Milliseconds lease) override {
     return reply(up().claim(picks, lease));

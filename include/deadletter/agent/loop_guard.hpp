@@ -32,7 +32,7 @@ struct [[nodiscard]] ToolReply {
   /// The idempotency key to send, and the task id of the call that first used it.
   std::string key{};
   std::string key_of{};
-  /// Set if the call failed, but not if it was refused. Park it with `key` as its idempotency key.
+  /// Set if the call failed, but not if it was refused.
   std::optional<GaveUp> ending{};
 };
 
@@ -171,6 +171,7 @@ class LoopGuard {
     }
     reply.failed = true;
     reply.text = detail::reply_text(call.tool, call.repeat, ending, reply.in_doubt);
+    ending.key = reply.key;
     reply.ending = std::move(ending);
     return reply;
   }

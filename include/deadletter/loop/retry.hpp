@@ -64,6 +64,8 @@ struct GaveUp {
   std::optional<Error> error{};
   /// What the last attempt threw, if it threw.
   std::exception_ptr exception{};
+  /// The idempotency key that was sent, if a `LoopGuard` chose it. `Inbox::park` keeps it.
+  std::string key{};
 };
 
 template <class F>

@@ -33,7 +33,7 @@ class Inbox {
     }
     row.alert = detail::condemn(call, history, decision, store_->now());
     row.history = detail::encode(history);
-    while (store_->insert({&row, 1}) == 0) {
+    while (store_->insert({&row, 1}, {}) == 0) {
       const std::vector<store::Row> stored = store_->read({.task_id = call.task_id});
       if (stored.empty()) continue;  // it was discarded just now
       if (stored[0].state == State::running) {
@@ -47,7 +47,8 @@ class Inbox {
     return true;
   }
 
-  bool park(const ToolCall& call, const GaveUp& ending) const {
+  bool park(ToolCall call, const GaveUp& ending) const {
+    if (!ending.key.empty()) call.idempotency_key = ending.key;  // a replay must send the same one
     return park(call, ending.attempts, ending.decision);
   }
 

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstddef>
+#include <functional>
 #include <iterator>
 #include <optional>
 #include <span>
@@ -51,7 +52,14 @@ class Queue {
 
   /// Stores all or none, and returns how many were new.
   std::size_t enqueue(std::span<const ToolCall> calls) const {
-    return store_->insert(detail::new_rows(calls));
+    return store_->insert(detail::new_rows(calls), {});
+  }
+
+  /// The same, for more calls than memory holds. `next_page` gives some, and in the end none. It
+  /// runs while the store is locked, so it must be quick, and must not use the store.
+  std::size_t enqueue_pages(const std::function<std::span<const ToolCall>()>& next_page) const {
+    const store::MoreRows more = [&] { return detail::new_rows(next_page()); };
+    return store_->insert(more(), more);
   }
 
   [[nodiscard]] std::optional<CallRecord> find(std::string_view task_id) const {
@@ -82,6 +90,7 @@ class Queue {
 
   /// A page of calls, without their arguments, messages and results.
   [[nodiscard]] std::vector<CallRecord> list(State state, Filter filter = {}) const {
+    detail::require(filter.task_ids.empty(), "list takes no task_ids: use find");
     filter.limit = filter.limit.value_or(100);
     std::vector<CallRecord> records;
     detail::for_each_page(*store_, state, filter, [&](std::vector<CallRecord>& page) {

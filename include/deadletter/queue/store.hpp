@@ -83,6 +83,9 @@ struct NewRow {
   std::optional<Alert> alert{};
 };
 
+/// Gives the next page of an insert, and then an empty one. It may itself be empty.
+using MoreRows = std::function<std::vector<NewRow>()>;
+
 enum class Order : std::uint8_t { oldest, newest, shuffled };
 
 struct Pick {
@@ -175,7 +178,7 @@ class Store {
 
   /// Adds the rows whose task ids are new, and returns how many. If an id is known under another
   /// digest or `repeat`, it adds none and throws TaskConflict.
-  virtual std::size_t insert(std::span<const store::NewRow> rows) = 0;
+  virtual std::size_t insert(std::span<const store::NewRow> rows, const store::MoreRows& more) = 0;
   /// Leases queued rows, and returns them with their arguments but not their messages. It stops
   /// early once it has 16 MiB of arguments. A row whose tool or gate key is paused is moved to its
   /// `aside_line` instead. A pick of such a line moves its rows back, if their pause is over.

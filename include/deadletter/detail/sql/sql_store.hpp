@@ -25,8 +25,8 @@ class SqlStore : public Store {
     requires std::constructible_from<Database, Arguments...>
   explicit SqlStore(Arguments&&... arguments) : db_(std::forward<Arguments>(arguments)...) {}
 
-  std::size_t insert(std::span<const store::NewRow> rows) final {
-    return transact(!rows.empty(), [&] { return sql::insert(db_, rows); }, true);
+  std::size_t insert(std::span<const store::NewRow> rows, const store::MoreRows& more) final {
+    return transact(!rows.empty(), [&] { return sql::insert(db_, rows, more); }, true);
   }
   std::vector<store::Row> claim(std::span<const store::Pick> picks, Milliseconds lease) final {
     return transact(!picks.empty(), [&] { return sql::claim(db_, picks, lease); });

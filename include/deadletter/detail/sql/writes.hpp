@@ -73,7 +73,8 @@ inline std::size_t insert_chunk(Connection& db, std::span<const store::NewRow> r
   return added;
 }
 
-inline std::size_t insert(Connection& db, std::span<const store::NewRow> rows) {
+inline std::size_t insert_page(Connection& db, std::span<const store::NewRow> rows,
+                               std::size_t offset) {
   constexpr std::size_t max_chunk_rows = 1024;
   constexpr std::size_t max_chunk_bytes = std::size_t{8} << 20U;
   std::size_t added = 0;
@@ -85,7 +86,19 @@ inline std::size_t insert(Connection& db, std::span<const store::NewRow> rows) {
       ++end;
     } while (end < rows.size() && end - begin < max_chunk_rows && bytes < max_chunk_bytes &&
              !rows[begin].alert && !rows[end].alert);
-    added += insert_chunk(db, rows.subspan(begin, end - begin), begin);
+    added += insert_chunk(db, rows.subspan(begin, end - begin), offset + begin);
+  }
+  return added;
+}
+
+inline std::size_t insert(Connection& db, std::span<const store::NewRow> rows,
+                          const store::MoreRows& more = {}) {
+  std::size_t added = 0;
+  std::vector<store::NewRow> page;
+  for (std::size_t offset = 0; !rows.empty(); rows = page) {
+    added += insert_page(db, rows, offset);
+    offset += rows.size();
+    if (more) page = more();
   }
   return added;
 }

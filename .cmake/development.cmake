@@ -11,6 +11,8 @@ find_package(CLI11 QUIET)
 find_package(PkgConfig QUIET)
 if(PkgConfig_FOUND)
   pkg_check_modules(httplib QUIET IMPORTED_TARGET cpp-httplib)
+  pkg_check_modules(librabbitmq QUIET IMPORTED_TARGET librabbitmq)
+  pkg_check_modules(hiredis QUIET IMPORTED_TARGET hiredis)
 endif()
 
 # The AWS SDK is found by hand, because a conda-forge prefix brings its own curl, OpenSSL, SQLite and

@@ -49,7 +49,7 @@ deadletter_tests(response LINKS deadletter::response)
 deadletter_tests(agent LINKS deadletter::agent)
 deadletter_tests(mcp LINKS deadletter::agent PkgConfig::httplib NEEDS mcp_agent
   LAUNCHER ${CMAKE_CURRENT_SOURCE_DIR}/mcp/with-servers)
-deadletter_tests(sqs_rules LINKS deadletter::sqs)
+deadletter_tests(broker_rules LINKS deadletter::sqs deadletter::rabbitmq deadletter::redis)
 deadletter_tests(examples LINKS deadletter::response PkgConfig::httplib NEEDS decide guard http_retry simulate dlq tool_worker)
 
 deadletter_tests(monitoring LINKS deadletter::response PkgConfig::httplib NEEDS dlq tool_worker
@@ -91,8 +91,25 @@ deadletter_tests(sqlite LINKS store_contract store_fleet NEEDS dlq tool_worker)
 deadletter_tests(postgres LINKS store_contract store_fleet deadletter::postgres NEEDS dlq tool_worker
   LAUNCHER ${CMAKE_CURRENT_SOURCE_DIR}/postgres/with-server)
 
-deadletter_tests(sqs LINKS open_store PkgConfig::httplib NEEDS sqs_consumer
-  LAUNCHER ${CMAKE_COMMAND} -E env MOTO_SERVER=${DEADLETTER_AWS_PREFIX}/bin/moto_server)
+# One program tests every broker's consumer. It links no broker's client.
+deadletter_program(broker_tests SOURCES brokers/consumer_test.cpp LINKS test_main open_store PkgConfig::httplib)
+if(TARGET broker_tests)
+  build_quickly(broker_tests)
+  set_target_properties(broker_tests PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
+set(sqs_prefix ${DEADLETTER_AWS_PREFIX})
+set(rabbitmq_prefix ${PROJECT_SOURCE_DIR}/build/rabbitmq)
+set(redis_prefix ${PROJECT_SOURCE_DIR}/build/redis)
+foreach(broker sqs rabbitmq redis)
+  if(TARGET broker_tests AND TARGET ${broker}_consumer)
+    add_custom_target(${broker}_tests)
+    add_dependencies(${broker}_tests broker_tests ${broker}_consumer)
+    add_dependencies(server_tests ${broker}_tests)
+    add_test(NAME ${broker} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/brokers/with-server ${broker}
+      ${${broker}_prefix} $<TARGET_FILE:broker_tests> "[all],[${broker}]")
+    set_tests_properties(${broker} PROPERTIES LABELS ${broker} SKIP_RETURN_CODE 77)
+  endif()
+endforeach()
 
 # It replaces operator new, so it cannot share a program with other tests.
 deadletter_program(allocation_test SOURCES allocation_test.cpp LINKS test_main deadletter::deadletter)

@@ -2,6 +2,7 @@
 
 #include <deadletter/agent.hpp>
 #include <deadletter/queue.hpp>
+#include <deadletter/redis.hpp>
 #include <deadletter/sqs.hpp>
 
 #include "examples/support/terminal.hpp"
@@ -84,6 +85,28 @@ void redrive(std::string_view text) {
   expect(dl::sqs::parse_redrive_policy(to_string(policy)) == policy);
 }
 
+/// Whatever a note says, its call can be taken up, and a copy says the same.
+void notes(std::string_view text) {
+  const std::string id{text.substr(0, 24)};
+  dl::broker::Note note =
+      dl::redis::arrival({id, std::string{text}, text.size() % 4 == 0}, {}, NOW).note;
+  dl::Call call{
+      {dl::Repeat::keyed}, dl::detail::default_decider<dl::RetryDecider<>>, note.progress};
+  if (const dl::Step step = call.next(NOW); !step.park && !step.wait) {
+    call.failed(dl::HttpError{429}, NOW);
+  }
+  note.progress = call.progress();
+  const dl::Attempts& attempts = note.progress.attempts;
+  const std::string copy = dl::broker::retry_note(note, dl::broker::MIN_NOTE_SIZE);
+  const dl::Attempts read = dl::broker::read_note(copy).progress.attempts;
+  expect(!copy.empty() && read.outcome_unknown == attempts.outcome_unknown);
+  expect(read.key_first_used == attempts.key_first_used);
+  const dl::Headers info{text};
+  if (dl::detail::leading_number(info.find("server_time_usec").value_or("")) >= 1000) {
+    expect(dl::redis::remembers_since(info, false) >= dl::TimePoint{});
+  }
+}
+
 void calls(std::string_view text) {
   expect(!dl::idempotency_key(support::call_in(support::JsonObject{text})).empty());
 }
@@ -117,7 +140,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       {"canonical", canonical}, {"scrubbing", scrubbing},
       {"shapes", shapes},       {"redrive", redrive},
       {"calls", calls},         {"mcp", mcp},
-      {"layouts", layouts},     {"patches", patches}};
+      {"layouts", layouts},     {"patches", patches},
+      {"notes", notes}};
   static const auto target =
       targets.at(std::getenv("FUZZ_TARGET"));  // NOLINT(concurrency-mt-unsafe)
   try {

@@ -1,6 +1,6 @@
 # Generated programs that .ci/run builds: every header alone, and the C++ in the documents.
-set(all_components deadletter::sqlite deadletter::postgres deadletter::sqs deadletter::curl
-  deadletter::httplib deadletter::asio Boost::headers)
+set(all_components deadletter::sqlite deadletter::postgres deadletter::sqs deadletter::rabbitmq
+  deadletter::redis deadletter::curl deadletter::httplib deadletter::asio Boost::headers)
 
 # Linking them together also puts every header in at least two translation units.
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/include/*.hpp)

@@ -4,6 +4,8 @@
 
 #include <deadletter/sqs.hpp>
 
+#include "examples/tools/consumer/broker.hpp"
+
 #include <aws/sqs/SQSClient.h>
 #include <aws/sqs/model/ChangeMessageVisibilityRequest.h>
 #include <aws/sqs/model/DeleteMessageRequest.h>
@@ -20,7 +22,6 @@
 
 namespace consumer {
 
-namespace dl = deadletter;
 namespace model = Aws::SQS::Model;
 
 template <class Outcome>
@@ -101,7 +102,9 @@ class SqsQueue {
             message.GetReceiptHandle())));
   }
 
-  void send_copy(const model::Message& message, const std::string& note) const {
+  /// On a FIFO queue the copy joins `group`, and otherwise it is held back for `delay`.
+  void send_copy(const model::Message& message, const std::string& note, const std::string& group,
+                 std::chrono::seconds delay = {}) const {
     auto attributes = message.GetMessageAttributes();
     if (!note.empty()) {
       attributes[std::string{dl::sqs::NOTE_ATTRIBUTE}] =
@@ -110,10 +113,9 @@ class SqsQueue {
     model::SendMessageRequest request;
     request.WithQueueUrl(url_).WithMessageBody(message.GetBody()).WithMessageAttributes(attributes);
     if (url_.ends_with(".fifo")) {
-      request
-          .WithMessageGroupId(
-              message.GetAttributes().at(model::MessageSystemAttributeName::MessageGroupId))
-          .WithMessageDeduplicationId(message.GetMessageId());
+      request.WithMessageGroupId(group).WithMessageDeduplicationId(message.GetMessageId());
+    } else {
+      request.SetDelaySeconds(static_cast<int>(delay.count()));
     }
     checked(client_->SendMessage(request));
   }

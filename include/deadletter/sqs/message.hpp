@@ -1,11 +1,13 @@
 #pragma once
 
+#include <deadletter/broker/note.hpp>
 #include <deadletter/decision/decision.hpp>
 #include <deadletter/loop/attempts.hpp>
 #include <deadletter/sqs/queue_settings.hpp>
 
 #include <chrono>
 #include <cstddef>
+#include <iterator>
 #include <limits>
 #include <optional>
 #include <string>
@@ -17,8 +19,8 @@ namespace deadletter::sqs {
 /// The message attribute in which a producer puts the idempotency key. A redrive keeps attributes
 /// and changes the message id, so the id is never used as a key.
 inline constexpr std::string_view KEY_ATTRIBUTE = "idempotency_key";
-/// The message attribute that says, as JSON, why a message was parked.
-inline constexpr std::string_view NOTE_ATTRIBUTE = "deadletter";
+/// The message attribute that says, as JSON, what has happened to a call.
+inline constexpr std::string_view NOTE_ATTRIBUTE = broker::NOTE_NAME;
 
 /// What a receive says about a message.
 struct Message {
@@ -41,7 +43,22 @@ struct Message {
     return TimePoint{
         Milliseconds{detail::whole_number(system_attributes.find(name), name, 0, latest.count())}};
   }
+
+  [[nodiscard]] broker::Note note() const {
+    return broker::read_note(message_attributes.find(NOTE_ATTRIBUTE).value_or(""));
+  }
 };
+
+/// How many bytes a note may have, in place of any that the message has now.
+[[nodiscard]] inline std::size_t room_for_note(const Message& message, const QueueSettings& queue) {
+  const Attributes& attributes = message.message_attributes;
+  const std::optional<std::string_view> old = attributes.find(NOTE_ATTRIBUTE);
+  const auto count = static_cast<std::size_t>(std::distance(attributes.begin(), attributes.end()));
+  if (!old && count >= MAX_MESSAGE_ATTRIBUTES) return 0;
+  constexpr std::size_t name_and_type = NOTE_ATTRIBUTE.size() + std::string_view{"String"}.size();
+  const std::size_t limit = queue.max_message_size + old.value_or("").size();
+  return limit - detail::lesser(limit, message.size + (old ? 0 : name_and_type));
+}
 
 [[nodiscard]] inline std::optional<std::string> idempotency_key(const Message& message) {
   const std::string_view key = message.message_attributes.find(KEY_ATTRIBUTE).value_or("");
@@ -56,14 +73,9 @@ struct Message {
   attempts.outcome_unknown = attempts.count > 0;
 
   // A redrive resets the count and the timestamps, but not the doubt that we noted.
-  const nlohmann::json note =
-      detail::small_json(message.message_attributes.find(NOTE_ATTRIBUTE).value_or(""));
-  if (const auto since = note.find("in_doubt_since");
-      since != note.end() && since->is_number_integer()) {
+  if (const Attempts noted = message.note().progress.attempts; noted.outcome_unknown) {
     attempts.outcome_unknown = true;
-    attempts.key_first_used =
-        detail::later(TimePoint{Milliseconds{1}}, Milliseconds{since->get<Milliseconds::rep>()}) -
-        Milliseconds{1};
+    attempts.key_first_used = noted.key_first_used;
   }
   return attempts;
 }

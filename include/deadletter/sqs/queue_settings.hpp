@@ -2,6 +2,7 @@
 
 // The settings by which SQS itself ends a message, and whether they leave a policy room.
 
+#include <deadletter/broker/note.hpp>
 #include <deadletter/decision/retry_decider.hpp>
 #include <deadletter/detail/require.hpp>
 #include <deadletter/detail/wait/durations.hpp>
@@ -37,18 +38,13 @@ inline std::int64_t whole_number(std::optional<std::string_view> text, std::stri
       fmt::format("{} must be a whole number from {} to {}", name, least, most)};
 }
 
-/// The JSON in an attribute, or a discarded value.
-inline nlohmann::json small_json(std::string_view text) {
-  constexpr std::size_t max_size = 16384;
-  return nlohmann::json::parse(text.size() <= max_size ? text : "", nullptr, false);
-}
-
 }  // namespace deadletter::detail
 
 namespace deadletter::sqs {
 
 // SQS's own limits.
 inline constexpr int MAX_RECEIVE_COUNT = 1000;
+inline constexpr std::chrono::seconds MAX_DELAY = std::chrono::minutes{15};
 inline constexpr std::chrono::seconds MAX_VISIBILITY = std::chrono::hours{12};
 inline constexpr std::chrono::seconds MAX_RETENTION = std::chrono::days{14};
 inline constexpr std::size_t MAX_MESSAGE_SIZE = std::size_t{1} << 20U;
@@ -95,14 +91,17 @@ struct RedrivePolicy {
       .dump();
 }
 
-/// The two ways in which SQS ends a message by itself.
 struct QueueSettings {
   std::optional<RedrivePolicy> redrive{};
   std::chrono::seconds retention = std::chrono::days{4};
+  /// The lower of the queue's limit and its dead-letter queue's.
+  std::size_t max_message_size = MAX_MESSAGE_SIZE;
+  bool fifo = false;
 };
 
-/// From the reply to GetQueueAttributes.
-[[nodiscard]] inline QueueSettings queue_settings(const Attributes& attributes) {
+/// From the replies to GetQueueAttributes, for a queue and for its dead-letter queue.
+[[nodiscard]] inline QueueSettings queue_settings(const Attributes& attributes,
+                                                  const Attributes& dead_letter_attributes = {}) {
   constexpr std::string_view retention = "MessageRetentionPeriod";
   QueueSettings settings{.retention = std::chrono::seconds{detail::whole_number(
                              attributes.find(retention), retention, 1, MAX_RETENTION.count())}};
@@ -110,6 +109,14 @@ struct QueueSettings {
       !policy.empty()) {
     settings.redrive = parse_redrive_policy(policy);
   }
+  constexpr std::string_view size = "MaximumMessageSize";
+  for (const auto limit : {attributes.find(size), dead_letter_attributes.find(size)}) {
+    if (!limit) continue;
+    settings.max_message_size =
+        (std::min)(settings.max_message_size,
+                   static_cast<std::size_t>(detail::whole_number(limit, size, 1, 1 << 30)));
+  }
+  settings.fifo = attributes.find("FifoQueue") == "true";
   return settings;
 }
 

@@ -1,47 +1,14 @@
 #pragma once
 
-#include <deadletter/decision/scrub.hpp>
+#include <deadletter/broker/note.hpp>
 #include <deadletter/loop/attempts.hpp>
 #include <deadletter/sqs/message.hpp>
 #include <deadletter/sqs/queue_settings.hpp>
 
-#include <nlohmann/json.hpp>
-
 #include <algorithm>
 #include <chrono>
-#include <cstddef>
-#include <iterator>
 #include <string>
-#include <string_view>
 #include <variant>
-
-namespace deadletter::detail {
-
-/// In pure ASCII, because SQS refuses control characters and invalid UTF-8.
-inline std::string sqs_note(const Decision& decision, const Attempts& attempts,
-                            const sqs::Message& message) {
-  const sqs::Attributes& attributes = message.message_attributes;
-  const auto count = static_cast<std::size_t>(std::distance(attributes.begin(), attributes.end()));
-  if (count >= sqs::MAX_MESSAGE_ATTRIBUTES && !attributes.find(sqs::NOTE_ATTRIBUTE)) return {};
-
-  nlohmann::json note{{"reason", to_string(decision.reason)},
-                      {"class", decision.error_class.name()},
-                      {"attempts", message.receive_count()}};
-  if (attempts.outcome_unknown) {
-    note["in_doubt_since"] =
-        to_ms(attempts.key_first_used.value_or(TimePoint{}).time_since_epoch()).count();
-  }
-  const std::string error = scrub(attempts.last_error());
-  constexpr std::size_t overhead = sqs::NOTE_ATTRIBUTE.size() + std::string_view{"String"}.size();
-  for (std::size_t size = (std::min)(error.size(), Attempts::MAX_ERROR_SIZE);; size /= 2) {
-    note["error"] = clip(error, size);
-    std::string text = note.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
-    if (message.size + overhead + text.size() <= sqs::MAX_MESSAGE_SIZE) return text;
-    if (size == 0) return {};
-  }
-}
-
-}  // namespace deadletter::detail
 
 namespace deadletter::sqs {
 
@@ -70,7 +37,9 @@ using Step = std::variant<ChangeVisibility, Park>;
     decision.action = Action::dead_letter;
     decision.delay = {};
     decision.reason = reason;
-    return Park{decision, detail::sqs_note(decision, attempts, message)};
+    Attempts counted = attempts;
+    counted.count = message.receive_count();
+    return Park{decision, broker::letter_note(decision, counted, room_for_note(message, queue))};
   };
   if (decision.action == Action::dead_letter) return park(decision.reason);
   // A message's body cannot be changed.

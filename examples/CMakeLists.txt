@@ -22,22 +22,17 @@ deadletter_program(dlq SOURCES tools/dlq/main.cpp LINKS open_store CLI11::CLI11)
 deadletter_program(tool_worker SOURCES tools/tool_worker/main.cpp LINKS open_store deadletter::curl CLI11::CLI11)
 deadletter_program(simulate SOURCES tools/simulate/main.cpp LINKS deadletter::sqlite CLI11::CLI11)
 
-# The consumers share one loop, which is compiled once. They are built only when named, or for their tests.
+# The consumers share one loop, which is compiled once.
 if(TARGET open_store AND TARGET CURL::libcurl AND TARGET CLI11::CLI11)
   add_library(consumer STATIC EXCLUDE_FROM_ALL tools/consumer/program.cpp)
   target_include_directories(consumer PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(consumer PRIVATE open_store deadletter::curl CLI11::CLI11)
 endif()
-function(deadletter_consumer broker client)
-  deadletter_program(${broker}_consumer SOURCES tools/${broker}_consumer/main.cpp
-    LINKS ${client} deadletter::${broker} consumer)
-  if(TARGET ${broker}_consumer)
-    set_target_properties(${broker}_consumer PROPERTIES EXCLUDE_FROM_ALL ON)
-  endif()
-endfunction()
-deadletter_consumer(sqs aws_sdk)
-deadletter_consumer(rabbitmq PkgConfig::librabbitmq)
-deadletter_consumer(redis PkgConfig::hiredis)
+deadletter_program(sqs_consumer SOURCES tools/sqs_consumer/main.cpp LINKS aws_sdk deadletter::sqs consumer)
+deadletter_program(rabbitmq_consumer SOURCES tools/rabbitmq_consumer/main.cpp
+  LINKS PkgConfig::librabbitmq deadletter::rabbitmq consumer)
+deadletter_program(redis_consumer SOURCES tools/redis_consumer/main.cpp
+  LINKS PkgConfig::hiredis deadletter::redis consumer)
 
 # The programs for operators are installed if they have been built. The others are there to be read.
 foreach(program dlq tool_worker decide guard simulate sqs_consumer rabbitmq_consumer redis_consumer)

@@ -248,11 +248,15 @@ TEST_CASE_METHOD(Backlog, "consumers that are killed lose nothing, and double no
 }
 
 TEST_CASE_METHOD(Site, "an unreadable message is parked as it came", "[all]") {
-  const Words bodies{"not a call: \xC3\xA9", R"({"task_id":"a","tool":"pay","arguments":{}})"};
+  const Words bodies{"not a call: \xC3\xA9", R"({"task_id":"a","tool":"pay","arguments":{}})",
+                     R"({"role":"assistant","repeat":"safe","content":[
+                        {"type":"tool_use","id":"d","name":"pay","input":{}},
+                        {"type":"tool_use","id":"e","name":"pay","input":{}}]})"};
   for (const std::string& body : bodies) send(body);
   send(line_for("b", "unsafe"), "a damaged note");
   send(R"({"type":"tool_use","id":"c","name":"pay","input":{},"repeat":"safe"})");
-  drain_to_letters(3);
+  drain_to_letters(4);
+  CHECK(contains(letters.at(bodies[2])["error"].get<std::string>(), "several calls"));
   CHECK(letters.at(bodies[0])["reason"] == "permanent_error");
   CHECK(contains(letters.at(bodies[1])["error"].get<std::string>(), "repeat"));
   CHECK(letters.at(line_for("b", "unsafe"))["reason"] == "outcome_unknown");
@@ -332,6 +336,19 @@ TEST_CASE_METHOD(Site, "a letter that is refused stays in hand until it is taken
     return (taken += queue->take_letters().size()) >= 6;
   }));
   for (int i = 0; i < 6; ++i) CHECK(requests(std::to_string(i)).size() == 1);
+}
+
+TEST_CASE_METHOD(Site, "a call whose copy is refused is parked, and not dropped", "[rabbitmq]") {
+  dynamic_cast<RabbitQueue&>(*queue).declare(
+      ".wait.256000ms",
+      {{"x-queue-type", "quorum"}, {"x-max-length", 1}, {"x-overflow", "reject-publish"}});
+  dynamic_cast<RabbitQueue&>(*queue).declare(".dead", {{"x-queue-type", "quorum"}});
+  status = [](auto&&...) { return 503; };
+  for (int i = 0; i < 6; ++i) send(line_for(std::to_string(i), "keyed", fmt::format("tool{}", i)));
+  const Process consumer{command({"--backoff", "1h"})};
+  std::vector<Letter> parked;
+  REQUIRE(eventually([&] { return !(parked = queue->take_letters()).empty(); }));
+  CHECK(parked[0].note["reason"] == "queue_limit");
 }
 
 TEST_CASE_METHOD(Site, "a crash that leaves two copies of an unsafe call runs one", "[sqs]") {

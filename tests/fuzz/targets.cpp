@@ -6,8 +6,8 @@
 #include <deadletter/sqs.hpp>
 
 #include "examples/support/terminal.hpp"
-#include "examples/tools/dlq/model_calls.hpp"
 #include "examples/tools/support/json_splitter.hpp"
+#include "examples/tools/support/model_calls.hpp"
 
 #include <cstdint>
 #include <cstdlib>
@@ -114,8 +114,8 @@ void calls(std::string_view text) {
 void layouts(std::string_view text) try {
   support::JsonSplitter{}.read(text, 1, [](std::string_view object, std::size_t) {
     expect(object.starts_with('{') && object.ends_with('}'));
-    dlq::ModelReader{{dl::Repeat::safe},
-                     [](const dl::ToolCall& call, const auto&) { expect(!call.tool.empty()); }}
+    support::ModelReader{{dl::Repeat::safe},
+                         [](const dl::ToolCall& call, const auto&) { expect(!call.tool.empty()); }}
         .read(support::JsonObject{object});
   });
 } catch (const std::runtime_error& error) {

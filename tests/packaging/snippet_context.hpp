@@ -6,11 +6,14 @@
 #include <deadletter/asio.hpp>
 #include <deadletter/curl.hpp>
 #include <deadletter/httplib.hpp>
+#include <deadletter/rabbitmq.hpp>
+#include <deadletter/redis.hpp>
 #include <deadletter/sqs.hpp>
 #include <deadletter/store/postgres.hpp>
 #include <deadletter/store/sqlite.hpp>
 
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -42,6 +45,9 @@ inline void schedule(dl::Milliseconds /*delay*/) {}
 inline void change_visibility(std::chrono::seconds /*timeout*/) {}
 inline void send_to_dead_letter_queue(std::string_view /*note*/) {}
 inline void delete_message() {}
+inline void publish(std::string_view /*queue*/, std::string_view /*note*/) {}
+inline void acknowledge() {}
+inline std::optional<dl::Error> send_to_tool(const dl::ToolCall& /*call*/) { return {}; }
 inline void park(const auto&... /*call*/) {}
 inline void page_someone(const auto& /*alert*/) {}
 
@@ -82,3 +88,7 @@ inline std::map<std::string, std::string> queue_attributes;
 inline std::map<std::string, std::string> system_attributes;
 inline std::map<std::string, std::string> message_attributes;
 inline std::size_t message_size;
+inline std::string note_header;
+inline bool redelivered;
+inline dl::OutageGate gate;
+inline const dl::RetryDecider<> decider;

@@ -7,9 +7,9 @@
 
 #include "examples/tools/consumer/broker.hpp"
 #include "examples/tools/consumer/gates.hpp"
-#include "examples/tools/dlq/model_calls.hpp"
 #include "examples/tools/support/call_json.hpp"
 #include "examples/tools/support/log.hpp"
+#include "examples/tools/support/model_calls.hpp"
 #include "examples/tools/tool_worker/tools.hpp"
 
 #include <algorithm>
@@ -155,9 +155,16 @@ class Loop {
   /// A call without a key of its own gets one from its body, which every copy keeps.
   static dl::ToolCall call_in(const Message& message) {
     const support::JsonObject line{message.body};
-    const dl::Repeat repeat = support::repeat_in(line);
-    std::optional<dl::ToolCall> call =
-        dlq::is_from_model(line) ? dlq::model_call(line, {repeat}) : support::call_in(line);
+    std::optional<dl::ToolCall> call;
+    const auto take = [&](dl::ToolCall found, const support::JsonObject&) {
+      support::require(!call, "it holds several calls: send each as a message of its own");
+      call = std::move(found);
+    };
+    if (support::ModelReader::recognises(line)) {
+      support::ModelReader{{support::repeat_in(line)}, take}.read(line);
+    } else {
+      call = support::call_in(line);
+    }
     support::require(call.has_value(), "it is some other part of a model's reply");
     call->idempotency_key = message.idempotency_key.value_or(dl::idempotency_key(*call));
     dl::validate(*call);

@@ -2,9 +2,9 @@
 
 #include <deadletter/queue/queue.hpp>
 
-#include "examples/tools/dlq/model_calls.hpp"
 #include "examples/tools/dlq/spool.hpp"
 #include "examples/tools/support/json_lines.hpp"
+#include "examples/tools/support/model_calls.hpp"
 #include "examples/tools/support/open_store.hpp"
 
 #include <cstddef>
@@ -28,8 +28,9 @@ inline void enqueue(const std::string& db, const std::string& file,
   std::size_t number = 0;
   const auto add = [&](dl::ToolCall call, const support::JsonObject& from) {
     for (const auto& member : from.members()) {
-      const bool known = support::is_call_field(member.name) ||
-                         (ModelReader::is_field(member.name) && ModelReader::recognises(from));
+      const bool known =
+          support::is_call_field(member.name) ||
+          (support::ModelReader::is_field(member.name) && support::ModelReader::recognises(from));
       if (known || !unknown_fields.insert(member.name).second) continue;
       fmt::print(stderr, "line {}: warning: \"{}\" is not a field of a call, and is ignored\n",
                  number, support::printable(member.name));
@@ -40,11 +41,11 @@ inline void enqueue(const std::string& db, const std::string& file,
       fmt::print(stderr, "checked {} calls\n", line_numbers.size());
     }
   };
-  const ModelReader from_model{defaults, add};
+  const support::ModelReader from_model{defaults, add};
   const auto read = [&](const support::JsonObject& object, std::size_t line) {
     number = line;
-    ModelReader::recognises(object) ? from_model.read(object)
-                                    : add(support::call_in(object, defaults), object);
+    support::ModelReader::recognises(object) ? from_model.read(object)
+                                             : add(support::call_in(object, defaults), object);
   };
   const std::size_t bad = support::for_each_json_line(file, read, true);
   if (bad == 0 && line_numbers.empty()) fmt::print(stderr, "The input holds no tool calls.\n");

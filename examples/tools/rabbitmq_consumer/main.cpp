@@ -63,13 +63,18 @@ class RabbitMq final : public Broker {
     return Message{std::string{text_of(in_hand_->message->body)}, rabbitmq::arrival(message)};
   }
 
-  std::optional<dl::Reason> put_back(const dl::broker::Note& note, dl::Repeat) override {
+  std::optional<dl::Reason> put_back(const dl::broker::Note& note, dl::Repeat repeat) override try {
     const dl::Milliseconds period = rabbitmq::wait_period(
         std::chrono::ceil<dl::Milliseconds>(note.wake - std::chrono::system_clock::now()));
     channel_->publish_copy(*in_hand_, rabbitmq::wait_queue(queue_, period),
                            dl::broker::retry_note(note));
     remove();
     return std::nullopt;
+  } catch (const Refused&) {
+    // Letting go each time would use up the deliveries after which RabbitMQ drops a message. But a
+    // refused copy may have been stored after all, so an unsafe call must come back once, in doubt.
+    if (repeat == dl::Repeat::unsafe) throw;
+    return dl::Reason::queue_limit;
   }
 
   void store_letter(const dl::Decision& decision, const dl::Attempts& attempts) override {

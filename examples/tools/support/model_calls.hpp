@@ -12,17 +12,17 @@
 #include <string_view>
 #include <utility>
 
-namespace dlq {
+namespace support {
 
 class ModelReader {
  public:
   /// Is given each call, and the object that it was read from.
-  using Use = std::function<void(deadletter::ToolCall, const support::JsonObject&)>;
+  using Use = std::function<void(deadletter::ToolCall, const JsonObject&)>;
 
-  ModelReader(support::CallDefaults defaults, Use use)
+  ModelReader(CallDefaults defaults, Use use)
       : defaults_(std::move(defaults)), use_(std::move(use)) {}
 
-  static bool recognises(const support::JsonObject& json) {
+  static bool recognises(const JsonObject& json) {
     const auto has = [&](std::string_view name) { return json.find(name) != nullptr; };
     return !has("task_id") &&
            (has("type") || has("function") || has("role") || std::ranges::any_of(wrappers, has));
@@ -34,28 +34,26 @@ class ModelReader {
     return std::ranges::count(fields, name) > 0;
   }
 
-  void read(const support::JsonObject& json, int depth = 0) const {
+  void read(const JsonObject& json, int depth = 0) const {
     const std::string type =
-        support::lower_case(json.text_or("type", json.find("function") ? "function" : "message"));
+        lower_case(json.text_or("type", json.find("function") ? "function" : "message"));
     if (type == "function" || type == "function_call" || type == "tool_use")
       return read_call(json, type);
     if (is_no_call_of_ours(type)) return;
     if (type != "message") {
-      support::JsonObject::fail(
+      JsonObject::fail(
           "type",
           fmt::format(R"(is {:?}, and a call's is "function", "function_call" or "tool_use")",
-                      support::shortened(type, 40)));
+                      shortened(type, 40)));
     }
-    support::require(depth < 4 && json.find("delta") == nullptr,
-                     "this is not a finished reply of a model");
+    require(depth < 4 && json.find("delta") == nullptr, "this is not a finished reply of a model");
     for (const std::string_view name : wrappers) {
-      const support::JsonObject::Member* inside = json.find(name);
-      if (inside == nullptr || inside->type < support::JsonType::object) continue;
+      const JsonObject::Member* inside = json.find(name);
+      if (inside == nullptr || inside->type < JsonType::object) continue;
       int count = 0;
-      support::JsonSplitter{}.read(inside->text, 0, [&](std::string_view part, std::size_t) {
-        support::require(name != "choices" || ++count == 1,
-                         "the reply has several choices: give only one");
-        read(support::JsonObject{part}, depth + 1);
+      JsonSplitter{}.read(inside->text, 0, [&](std::string_view part, std::size_t) {
+        require(name != "choices" || ++count == 1, "the reply has several choices: give only one");
+        read(JsonObject{part}, depth + 1);
       });
     }
   }
@@ -80,23 +78,23 @@ class ModelReader {
            std::ranges::count(others, type) > 0;
   }
 
-  void read_call(const support::JsonObject& json, std::string_view type) const {
-    support::require(defaults_.repeat || json.find("repeat") != nullptr,
-                     "a model's call does not say whether it may be sent twice: give --repeat "
-                     "safe, keyed or unsafe");
-    support::require(json.text_or("status", "completed") == "completed",
-                     "the model has not finished this call");
+  void read_call(const JsonObject& json, std::string_view type) const {
+    require(defaults_.repeat || json.find("repeat") != nullptr,
+            "a model's call does not say whether it may be sent twice: give --repeat "
+            "safe, keyed or unsafe");
+    require(json.text_or("status", "completed") == "completed",
+            "the model has not finished this call");
     // In OpenAI's Responses API, "id" names the item, and "call_id" is what a result answers.
-    const std::string id = support::name_in(json, type == "function_call" ? "call_id" : "id");
-    const support::JsonObject function = type == "function" ? json.object("function") : json;
-    const std::string tool = support::name_in(function, "name");
+    const std::string id = name_in(json, type == "function_call" ? "call_id" : "id");
+    const JsonObject function = type == "function" ? json.object("function") : json;
+    const std::string tool = name_in(function, "name");
     const std::string arguments = function.at(type == "tool_use" ? "input" : "arguments").text;
     // A tool without parameters may be given an empty string.
-    use_(support::call_with(id, tool, arguments.empty() ? "{}" : arguments, json, defaults_), json);
+    use_(call_with(id, tool, arguments.empty() ? "{}" : arguments, json, defaults_), json);
   }
 
-  support::CallDefaults defaults_;
+  CallDefaults defaults_;
   Use use_;
 };
 
-}  // namespace dlq
+}  // namespace support

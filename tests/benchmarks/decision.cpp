@@ -60,6 +60,7 @@ bool scrub(const std::string& text) { return dl::scrub(text).empty(); }
 
 constexpr std::string_view ROW =
     R"({"title":"A line of ordinary text, as a search returns","id":48213,"error":null},)";
+constexpr std::string_view PROSE = R"(Liebe Zoë,\n\n\"Ihre Bestellung\" ist unterwegs. 谢谢。)";
 constexpr std::string_view EVENT =
     "data: {\"choices\":[{\"delta\":{\"content\":\" word\"},\"finish_reason\":null}]}\n\n";
 
@@ -70,6 +71,9 @@ BENCHMARK_CAPTURE(over_text, success_stream, "", EVENT, "data: [DONE]\n\n", chec
     ->Arg(1'000)
     ->Arg(10'000'000);
 BENCHMARK_CAPTURE(over_text, idempotency_key, "[", ROW, "0]", make_key)
+    ->Arg(1'000)
+    ->Arg(10'000'000);
+BENCHMARK_CAPTURE(over_text, idempotency_key_of_prose, "\"", PROSE, "\"", make_key)
     ->Arg(1'000)
     ->Arg(10'000'000);
 BENCHMARK_CAPTURE(over_text, scrub, "[", ROW, "0]", scrub)->Arg(1'000)->Arg(10'000'000);

@@ -280,6 +280,14 @@ TEST_CASE_METHOD(Backlog, "a broker that is killed loses nothing", "[rabbitmq][r
   status = [](const std::string& id, std::size_t n) {
     return n == 1 && id.size() == 1 ? 503 : 200;
   };
+  // RabbitMQ cannot recover a quorum queue that was declared in its last second, so the first
+  // consumer only declares them.
+  Process first{command({"--rate", "5/s"})};
+  REQUIRE(eventually([&] { return !requests(id(0)).empty(); }));
+  first.signal(SIGTERM);
+  CHECK(first.wait().status == 0);
+  std::this_thread::sleep_for(2s);
+
   Process consumer{command({"--rate", "20/s"})};
   REQUIRE(eventually([&] { return done() >= 3; }));
   kill_server();

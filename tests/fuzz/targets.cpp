@@ -61,8 +61,10 @@ void mcp(std::string_view text) {
 
 void canonical(std::string_view text) {
   const std::optional<std::string> once = dl::detail::canonical_json(text);
+  const bool has_nul = text.find('\0') != std::string_view::npos;
+  expect(dl::detail::is_json(text) == (!has_nul && nlohmann::json::accept(text)));
   if (!once) return;
-  expect(dl::detail::is_json(text));
+  expect(nlohmann::json::parse(*once) == nlohmann::json::parse(text));
   expect(dl::detail::canonical_json(*once) == once);
 }
 

@@ -39,6 +39,27 @@ TEST_CASE("canonical JSON") {
   CHECK_FALSE(dl::detail::canonical_json(std::string(257, '[') + std::string(257, ']')));
 }
 
+TEST_CASE("property: strings are read as the JSON library reads them, valid or not") {
+  const std::string pieces[] = {"a",      "0123456789abcdef",
+                                "\\\"",   "\\\\",
+                                "\\n",    "\\u0041",
+                                "\u00e9", "\\ud83d\\ude00",
+                                "\x7F",   "\",\"",
+                                "\\",     "\"",
+                                "\n",     "\xFF"};
+  std::mt19937 random{7};
+  for (int i = 0; i < 5000; ++i) {
+    std::string text = "[\"";
+    const std::size_t choices = std::size(pieces) - (i % 4 == 0 ? 0 : 4);  // the last are invalid
+    for (auto count = random() % 12; count > 0; --count) text += pieces[random() % choices];
+    text += "\"]";
+    CAPTURE(text);
+    const nlohmann::json parsed = nlohmann::json::parse(text, nullptr, false);
+    REQUIRE(dl::detail::is_json(text) == !parsed.is_discarded());
+    REQUIRE(dl::detail::canonical_json(text).value_or("<discarded>") == parsed.dump());
+  }
+}
+
 TEST_CASE("property: key order and spacing do not change the canonical form") {
   std::mt19937 random{6};
   const std::function<nlohmann::ordered_json(int)> tree = [&](int depth) -> nlohmann::ordered_json {

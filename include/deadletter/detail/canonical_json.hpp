@@ -66,7 +66,7 @@ inline void append_canonical_string(std::string& out, std::string_view text) {
     return static_cast<unsigned char>(c) >= ' ' && c != '"' && c != '\\';
   };
   out += '"';
-  for (out += take_while(text, plain); !text.empty(); out += take_while(text, plain)) {
+  for (out += take_run(text, plain); !text.empty(); out += take_run(text, plain)) {
     if (const std::size_t at = named.find(text[0]); at != npos) {
       out.append({'\\', "\"\\bfnrt"[at]});
     } else {

@@ -1,12 +1,16 @@
 #pragma once
 
+#include <deadletter/detail/text.hpp>
+
 #include <nlohmann/json.hpp>
 
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace deadletter::detail {
 
@@ -21,11 +25,65 @@ concept JsonVisitor = requires(V& visitor, JsonType type, std::string_view text)
   { visitor.close(type) } -> std::same_as<bool>;
 };
 
+/// As `take_while`, for runs that are often long: compilers test a whole block at once.
+std::string_view take_run(std::string_view& text, std::predicate<char> auto wanted) noexcept {
+  constexpr std::size_t block = 16;
+  std::size_t size = 0;
+  for (; size + block <= text.size(); size += block) {
+    std::uint8_t count = 0;
+    for (std::size_t i = 0; i < block; ++i) count += wanted(text[size + i]) ? 1 : 0;
+    if (count < block) break;
+  }
+  while (size < text.size() && wanted(text[size])) ++size;
+  return std::exchange(text, text.substr(size)).substr(0, size);
+}
+
+/// Gives the parser a text without the plain start of each string, which it leaves in `*skipped`.
+/// There is nothing in that to decode or check, and the parser would copy each byte of it twice.
+struct JsonSkimmer {
+  using iterator_category = std::input_iterator_tag;
+  using value_type = char;
+  using difference_type = std::ptrdiff_t;
+  using pointer = const char*;
+  using reference = char;
+
+  const char* at;
+  const char* end = at;
+  std::string_view* skipped = nullptr;
+  const char* escaped = nullptr;  // the character after the latest backslash
+  bool in_string = false;
+
+  char operator*() const noexcept { return *at; }
+  bool operator==(const JsonSkimmer& other) const noexcept { return at == other.at; }
+  JsonSkimmer& operator++() noexcept {
+    const char passed = *at++;
+    if (passed == '"' || passed == '\\') pass_mark(passed);
+    return *this;
+  }
+
+  [[gnu::noinline]] void pass_mark(char mark) noexcept {
+    if (at - 1 == escaped) return;
+    if (mark == '\\') return void(escaped = at);
+    in_string = !in_string;
+    if (!in_string) return;
+    std::string_view rest{at, end};
+    *skipped = take_run(rest, [](char c) {  // printable ASCII that stands for itself
+      return static_cast<signed char>(c) >= ' ' && c != '"' && c != '\\';
+    });
+    at = rest.data();
+  }
+};
+
 /// Narrows nlohmann's SAX interface to a JsonVisitor. Numbers arrive as text, so none is rounded.
 template <JsonVisitor Visitor>
 struct JsonWalk {
   using Json = nlohmann::json;
   Visitor& visitor;
+  std::string_view skipped{};
+
+  std::string_view whole(std::string& decoded) const {
+    return decoded.empty() ? skipped : decoded.insert(0, skipped);
+  }
 
   bool null() { return visitor.scalar(JsonType::null, "null"); }
   bool boolean(bool value) { return visitor.scalar(JsonType::boolean, value ? "true" : "false"); }
@@ -37,9 +95,9 @@ struct JsonWalk {
     if (const auto comma = text.find(','); comma != std::string::npos) text[comma] = '.';
     return number(text);
   }
-  bool string(const std::string& text) { return visitor.scalar(JsonType::string, text); }
+  bool string(std::string& text) { return visitor.scalar(JsonType::string, whole(text)); }
   static bool binary(const Json::binary_t& /*bytes*/) { return false; }
-  bool key(const std::string& name) { return visitor.key(name); }
+  bool key(std::string& name) { return visitor.key(whole(name)); }
   bool start_object(std::size_t /*size*/) { return visitor.open(JsonType::object); }
   bool end_object() { return visitor.close(JsonType::object); }
   bool start_array(std::size_t /*size*/) { return visitor.open(JsonType::array); }
@@ -54,13 +112,18 @@ struct JsonWalk {
 template <JsonVisitor Visitor>
 bool walk_json(std::string_view text, Visitor& visitor) {
   JsonWalk<Visitor> walk{visitor};
+  const char* const end = text.data() + text.size();
   // The parser takes a NUL for the end of the text.
-  return nlohmann::json::sax_parse(text.data(), text.data() + text.size(), &walk) &&
-         text.find('\0') == std::string_view::npos;
+  return nlohmann::json::sax_parse(JsonSkimmer{text.data(), end, &walk.skipped}, JsonSkimmer{end},
+                                   &walk) &&
+         text.find('\0') == npos;
 }
 
 inline bool is_json(std::string_view text) {
-  return text.find('\0') == std::string_view::npos && nlohmann::json::accept(text);
+  std::string_view skipped;
+  const char* const end = text.data() + text.size();
+  return text.find('\0') == npos &&
+         nlohmann::json::accept(JsonSkimmer{text.data(), end, &skipped}, JsonSkimmer{end});
 }
 
 }  // namespace deadletter::detail

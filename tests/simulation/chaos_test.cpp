@@ -245,6 +245,10 @@ TEST_CASE("a handler that never returns costs the fleet one thread") {
   CHECK_FALSE(Chaos{2383}.check().empty());
 }
 
+TEST_CASE("an idle worker takes up the calls of the last pause when it ends") {
+  CHECK_FALSE(Chaos{1749}.check().empty());
+}
+
 TEST_CASE("chaos") {
   const std::uint64_t first = setting("SIMULATION_SEED", 1);
   const std::uint64_t count = setting("SIMULATION_SEEDS", first == 1 ? 200 : 1);

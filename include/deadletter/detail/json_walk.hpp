@@ -31,7 +31,9 @@ std::string_view take_run(std::string_view& text, std::predicate<char> auto want
   std::size_t size = 0;
   for (; size + block <= text.size(); size += block) {
     std::uint8_t count = 0;
-    for (std::size_t i = 0; i < block; ++i) count += wanted(text[size + i]) ? 1 : 0;
+    for (std::size_t i = 0; i < block; ++i) {
+      count = static_cast<std::uint8_t>(count + wanted(text[size + i]));
+    }
     if (count < block) break;
   }
   while (size < text.size() && wanted(text[size])) ++size;
@@ -61,6 +63,7 @@ struct JsonSkimmer {
     return *this;
   }
 
+  // Kept apart, so that the step for any other character is small enough to be inlined.
   [[gnu::noinline]] void pass_mark(char mark) noexcept {
     if (at - 1 == escaped) return;
     if (mark == '\\') return void(escaped = at);

@@ -204,8 +204,12 @@ class Dispatcher {
 
   Round take_work(Lock& lock) {
     Round round = survey(lock);
+    // When the last pause ends, one more survey is needed to find the calls that it set aside.
+    const bool had_pauses = logic_.agenda.has_pauses();
     share_brakes(lock);
-    if (logic_.agenda.has_pauses()) round.next = detail::lesser(round.next, next_brakes_);
+    if (had_pauses || logic_.agenda.has_pauses()) {
+      round.next = detail::lesser(round.next, next_brakes_);
+    }
     if (const std::vector<store::Pick> picks = logic_.take_resumed(); !picks.empty()) {
       unlocked(lock, [&] { store_.claim(picks, options_.lease); });  // which moves them back
       round.next = detail::lesser(round.next, now_() + Milliseconds{2});

@@ -32,8 +32,9 @@ struct Site {
 
   [[nodiscard]] Words command(Words flags = {}) const {
     Words words = queue->consumer();
-    if (std::ranges::count(flags, "--backoff") == 0)
+    if (std::ranges::count(flags, "--backoff") == 0) {
       flags.insert(flags.end(), {"--backoff", "10ms"});
+    }
     words.insert(words.end(), {"--url", tools_.url(), "--lease", "2s"});
     words.insert(words.end(), flags.begin(), flags.end());
     return words;
@@ -82,8 +83,9 @@ struct Site {
 
   std::size_t keys_used(const std::string& id) {
     std::set<std::string> keys;
-    for (const auto& request : requests(id))
+    for (const auto& request : requests(id)) {
       keys.insert(request.get_header_value("Idempotency-Key"));
+    }
     return keys.size();
   }
 

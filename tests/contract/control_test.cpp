@@ -13,8 +13,9 @@ std::map<std::string, int> run_what_may_run(dl::Store& store) {
   dl::Dispatcher worker{store, dl::RetryDecider{}, {.threads = 8}};
   for (int round = 0; round < 60; ++round) {
     worker.step();
-    while (const auto call = worker.start())
+    while (const auto call = worker.start()) {
       ++ran[call->tool], worker.finish(*call, succeed(*call));
+    }
   }
   return ran;
 }
@@ -64,8 +65,9 @@ TEST_CASE_METHOD(Scratch, "a call says why it waits, and resume ends a hold") {
   using enum dl::Waiting::Cause;
   queue.enqueue(call_named("a"));
   CHECK(queue.why_waiting(record("a")).cause == turn);
-  for (const int worker : {1, 2, 2})
+  for (const int worker : {1, 2, 2}) {
     store.report_paces(worker, std::array{dl::Pace{"tool", 0.25}}, 1h);
+  }
   store.report_paces(3, std::array{dl::Pace{"tool", 9}}, 0s);
   CHECK(queue.stats().paces.at(0).per_second == 0.5);
   CHECK(queue.why_waiting(record("a")).cause == pace);
@@ -96,7 +98,7 @@ TEST_CASE_METHOD(Scratch, "cancelled calls become letters, with one alert betwee
   CHECK(inbox.show("c9").value().call.arguments == R"({"id":"c9"})");
   CHECK(store.tools().back().count == 1299);
   CHECK(inbox.replay_all({.limit = 600, .reason = dl::Reason::cancelled}).changed == 600);
-  CHECK(inbox.replay_all({}, {}, [](auto, auto) { return false; }).changed == 512);  // one page
+  CHECK(inbox.replay_all({}, {}, [](auto&&...) { return false; }).changed == 512);  // one page
 }
 
 TEST_CASE_METHOD(Scratch, "a cancel keeps the doubt about a call, and fences out its old holder") {

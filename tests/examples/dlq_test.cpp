@@ -151,7 +151,7 @@ TEST_CASE_METHOD(Shell, "dlq enqueue finds the calls in a whole reply, or says w
            R"({"type":"function_call","call_id":"a","name":"t","arguments":"{}","status":"completed"}]})",
            "1 enqueued"},
           {R"({"role":"assistant","content":"Hello"})", "holds no tool calls"},
-          {R"({"choices":[)" + choice + "," + choice + "]}", "several choices"},
+          {fmt::format(R"({{"choices":[{0},{0}]}})", choice), "several choices"},
           {R"({"choices":[{"delta":{"tool_calls":[)" + call + "]}}]}", "not a finished reply"},
           {R"({"type":"function_call","call_id":"a","name":"t","arguments":"","status":"in_progress"})",
            "not finished"},

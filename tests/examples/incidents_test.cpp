@@ -10,8 +10,9 @@ namespace {
 
 std::string lines_for(int count, const std::string& tool, const char* repeat = "keyed") {
   std::string lines;
-  for (int n = 0; n < count; ++n)
+  for (int n = 0; n < count; ++n) {
     lines += line_for(tool + std::to_string(n), tool, {{"n", n}}, repeat);
+  }
   return lines;
 }
 
@@ -83,8 +84,9 @@ TEST_CASE_METHOD(Shell, "incident: a deploy that answers 404") {
   const std::vector<httplib::Request> messages = service.sent_to("/alerts");
   REQUIRE((messages.size() >= 2 && messages.size() <= 4));
   int told = 1;
-  for (const auto& message : std::span{messages}.subspan(1))
+  for (const auto& message : std::span{messages}.subspan(1)) {
     told += std::stoi(json::parse(message.body)["text"].get<std::string>());
+  }
   CHECK(told == 1000);
 
   CHECK(dlq({"pause", "book"}).status == 0);

@@ -17,8 +17,9 @@ struct Version1 {
   Version1() {
     std::string dump = read_file(files + ".sql");
     // A SQLite dump that a user restores lacks the marks that end this one.
-    if (store_kind() == "sqlite" && GENERATE(false, true))
+    if (store_kind() == "sqlite" && GENERATE(false, true)) {
       dump.erase(dump.find("PRAGMA application_id"));
+    }
     run_sql(where, dump);
     for (const std::string& line : lines_of(read_file(files + ".jsonl"))) {
       said.push_back(nlohmann::json::parse(line));

@@ -51,8 +51,9 @@ TEST_CASE_METHOD(Shell, "Alertmanager makes one alert of a shape, and ends a hol
     if (response.status != 200) response.set_content("no \xFF\"{{ such }}\"\n", "text/plain");
   }};
   std::string lines = line_for("odd", "caf\u00e9 \"\n") + line_for("unwanted", "down");
-  for (int n = 0; n < 100; ++n)
+  for (int n = 0; n < 100; ++n) {
     lines += line_for(fmt::format("g{}", n), "gone") + line_for(fmt::format("d{}", n), "down");
+  }
   enqueue(lines);
   REQUIRE(dlq({"cancel", "unwanted"}).status == 0);
   Process running{{"tool_worker", "--db", db, "--url", service.server.url(), "--alert-url",

@@ -57,8 +57,9 @@ inline void enqueue(const std::string& db, const std::string& file,
   std::size_t given = 0;
   const auto next_page = [&] {
     const std::span<const dl::ToolCall> page = calls.next_page();
-    if (given % progress_step + page.size() >= progress_step)
+    if (given % progress_step + page.size() >= progress_step) {
       fmt::print(stderr, "storing, at call {}\n", given);
+    }
     given += page.size();
     return page;
   };

@@ -37,8 +37,9 @@ inline void print_json_line(const dl::CallRecord& record) {
 }
 
 inline std::vector<std::string> heading(dl::State state) {
-  if (state == dl::State::dead)
+  if (state == dl::State::dead) {
     return {"TASK", "TOOL", "REASON", "CLASS", "SHAPE", "PARKED", "ERROR"};
+  }
   return {"TASK",     "TOOL",   "GATE",
           "FAILURES", "QUEUED", state > dl::State::running ? "ENDED" : "DUE",
           "ERROR"};

@@ -28,8 +28,9 @@ class Gauge {
 /// A model may have made the name up. Once it is printable, only " and \ need escaping.
 inline std::string tool_label(std::string_view tool) {
   std::string label = "tool=\"";
-  for (const char c : support::printable(tool))
+  for (const char c : support::printable(tool)) {
     label.append(c == '"' || c == '\\' ? "\\" : "") += c;
+  }
   return label + '"';
 }
 
@@ -57,11 +58,13 @@ inline void print_metrics(const dl::Stats& stats, const std::vector<dl::ToolCoun
     age.set(tool_label(each.tool) + ',' + of(each.state), seconds_since(each.oldest, stats.now));
   }
   const Gauge held{"hold_seconds", "How long each outage gate has been holding."};
-  for (const auto& [key, since] : stats.holds)
+  for (const auto& [key, since] : stats.holds) {
     held.set(tool_label(key), seconds_since(since, stats.now));
+  }
   const Gauge paused{"pause_seconds", "How long each tool or gate key has been paused."};
-  for (const auto& [key, since] : stats.pauses)
+  for (const auto& [key, since] : stats.pauses) {
     paused.set(tool_label(key), seconds_since(since, stats.now));
+  }
   const Gauge paced{"pace_per_second", "The rate limit that the workers keep to, all together."};
   for (const auto& [key, pace] : stats.paces) paced.set(tool_label(key), pace);
 }

@@ -45,8 +45,9 @@ class Spool {
       &Call::idempotency_key, &Call::gate, &Call::traceparent};
 
   static void check(bool succeeded) {
-    if (!succeeded)
+    if (!succeeded) {
       throw std::system_error{errno, std::generic_category(), "a temporary file on disk"};
+    }
   }
 
   void spill() {

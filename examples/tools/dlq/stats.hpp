@@ -40,8 +40,9 @@ inline void print_stats_json(const dl::Stats& stats) {
     return list;
   };
   Json paces = Json::array();
-  for (const auto& [key, pace] : stats.paces)
+  for (const auto& [key, pace] : stats.paces) {
     paces.push_back({{"tool", key}, {"per_second", pace}});
+  }
   fmt::print("{}\n", support::to_text({{"queued", stats.queued},
                                        {"running", stats.running},
                                        {"done", stats.done},
@@ -94,8 +95,9 @@ inline void print_poison(const std::vector<dl::ShapeCount>& shapes, bool json) {
                  shortened(shape.error)});
     }
   }
-  if (shapes.empty())
+  if (shapes.empty()) {
     return fmt::print(json ? stderr : stdout, "No call has been dead-lettered.\n");
+  }
   if (!json) table.print();
 }
 

@@ -140,8 +140,9 @@ class Channel {
     const amqp_method_t answer =
         frame.frame_type == AMQP_FRAME_METHOD ? frame.payload.method : amqp_method_t{};
     if (answer.id == AMQP_BASIC_ACK_METHOD) return;
-    if (answer.id == AMQP_BASIC_NACK_METHOD)
+    if (answer.id == AMQP_BASIC_NACK_METHOD) {
       throw Refused{"RabbitMQ: " + queue + " refuses messages"};
+    }
     check({AMQP_RESPONSE_SERVER_EXCEPTION, answer, 0});
   }
 

@@ -37,8 +37,9 @@ class ModelReader {
   void read(const JsonObject& json, int depth = 0) const {
     const std::string type =
         lower_case(json.text_or("type", json.find("function") ? "function" : "message"));
-    if (type == "function" || type == "function_call" || type == "tool_use")
+    if (type == "function" || type == "function_call" || type == "tool_use") {
       return read_call(json, type);
+    }
     if (is_no_call_of_ours(type)) return;
     if (type != "message") {
       JsonObject::fail(

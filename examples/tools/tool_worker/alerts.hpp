@@ -42,8 +42,9 @@ class AlertSender {
     constexpr std::chrono::seconds pause{1};
     while (dl::SteadyTimer::sleep(pause, stop), !stop.stop_requested()) flush(false);
     for (int tries = 1; !flush(true); ++tries, std::this_thread::sleep_for(pause)) {
-      if (tries == 5)
+      if (tries == 5) {
         return log_.write("trouble", "the last counts of letters were not sent: see `dlq poison`");
+      }
     }
   }
 
@@ -61,8 +62,9 @@ class AlertSender {
     const dl::Decision decision = dl::RetryDecider{}.decide(dl::FailureRecord{
         .error = reply.error(), .attempts = 1, .first_seen = now, .repeat = dl::Repeat::safe});
     const bool for_good = decision.action == dl::Action::dead_letter;
-    if (decision.wait && !for_good)
+    if (decision.wait && !for_good) {
       not_before_ = now + std::min<dl::Milliseconds>(*decision.wait, std::chrono::minutes{5});
+    }
     log_.trouble(fmt::format("an alert was {}: {}",
                              for_good ? "refused for good (check --alert-url and --alert-format)"
                                       : "not delivered, and will be tried again",

@@ -30,8 +30,9 @@ class Config : public CLI::ConfigTOML {
       std::ranges::replace(key, '_', '-');
       if (key == "headers") key = "header";
       // `dlq` in the same shell obeys the environment, and both must open the same store.
-      if (key == "db" && std::getenv("DEADLETTER_DB") != nullptr)
+      if (key == "db" && std::getenv("DEADLETTER_DB") != nullptr) {
         continue;  // NOLINT(concurrency-mt-unsafe)
+      }
       CLI::ConfigItem& merged = sections[item.parents][key];
       merged.name = key;
       merged.inputs.insert(merged.inputs.end(), item.inputs.begin(), item.inputs.end());
@@ -100,8 +101,9 @@ class Config : public CLI::ConfigTOML {
       for (const auto& [key, item] : keys) {
         support::require(section.get_option_no_throw("--" + key) != nullptr && key != "help",
                          key + " is not one of url, header, timeout, concurrency and rate");
-        for (const std::string& input : item.inputs)
+        for (const std::string& input : item.inputs) {
           words.insert(words.begin(), {input, "--" + key});
+        }
       }
       section.parse(words);  // which takes them last first
     } catch (const std::exception& error) {

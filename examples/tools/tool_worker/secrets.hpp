@@ -60,8 +60,9 @@ class Secrets {
   }
 
   void mask(deadletter::Error& error) const {
-    if (auto* reply = std::get_if<deadletter::HttpError>(&error))
+    if (auto* reply = std::get_if<deadletter::HttpError>(&error)) {
       mask(reply->code), mask(reply->message);
+    }
   }
 
  private:

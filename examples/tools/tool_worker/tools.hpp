@@ -111,8 +111,9 @@ class Tools {
       if (origin.empty() || origin == home) tool.inherit_headers(common);
       if (tool.timeout.count() == 0) tool.timeout = common.timeout;
       if (tool.limits.max_rate == 0) tool.limits.max_rate = common.limits.max_rate;
-      if (tool.limits.max_concurrency == 0)
+      if (tool.limits.max_concurrency == 0) {
         tool.limits.max_concurrency = common.limits.max_concurrency;
+      }
     }
     support::require(!home.empty() || common.headers.empty(),
                      "headers for every tool need a --url to go to; or give each tool its own");

@@ -40,41 +40,47 @@ std::string_view take_run(std::string_view& text, std::predicate<char> auto want
   return std::exchange(text, text.substr(size)).substr(0, size);
 }
 
-/// Gives the parser a text without the plain start of each string, which it leaves in `*skipped`.
+/// Gives the parser a text without the plain start of each string, which it leaves in `skipped`.
 /// There is nothing in that to decode or check, and the parser would copy each byte of it twice.
-struct JsonSkimmer {
+class JsonSkimmer {
+ public:
   using iterator_category = std::input_iterator_tag;
   using value_type = char;
   using difference_type = std::ptrdiff_t;
   using pointer = const char*;
   using reference = char;
 
-  const char* at;
-  const char* end = at;
-  std::string_view* skipped = nullptr;
-  const char* escaped = nullptr;  // the character after the latest backslash
-  bool in_string = false;
+  JsonSkimmer(std::string_view text, std::string_view& skipped) noexcept
+      : at_(text.data()), end_(at_ + text.size()), skipped_(&skipped) {}
 
-  char operator*() const noexcept { return *at; }
-  bool operator==(const JsonSkimmer& other) const noexcept { return at == other.at; }
+  [[nodiscard]] JsonSkimmer end() const noexcept { return {{end_, end_}, *skipped_}; }
+  char operator*() const noexcept { return *at_; }
+  bool operator==(const JsonSkimmer& other) const noexcept { return at_ == other.at_; }
   JsonSkimmer& operator++() noexcept {
-    const char passed = *at++;
+    const char passed = *at_++;
     if (passed == '"' || passed == '\\') pass_mark(passed);
     return *this;
   }
 
+ private:
   // Kept apart, so that the step for any other character is small enough to be inlined.
   [[gnu::noinline]] void pass_mark(char mark) noexcept {
-    if (at - 1 == escaped) return;
-    if (mark == '\\') return void(escaped = at);
-    in_string = !in_string;
-    if (!in_string) return;
-    std::string_view rest{at, end};
-    *skipped = take_run(rest, [](char c) {  // printable ASCII that stands for itself
+    if (at_ - 1 == escaped_) return;
+    if (mark == '\\') return void(escaped_ = at_);
+    in_string_ = !in_string_;
+    if (!in_string_) return;
+    std::string_view rest{at_, end_};
+    *skipped_ = take_run(rest, [](char c) {  // printable ASCII that stands for itself
       return static_cast<signed char>(c) >= ' ' && c != '"' && c != '\\';
     });
-    at = rest.data();
+    at_ += skipped_->size();
   }
+
+  const char* at_;
+  const char* end_;
+  std::string_view* skipped_;
+  const char* escaped_ = nullptr;  // the character after the latest backslash
+  bool in_string_ = false;
 };
 
 /// Narrows nlohmann's SAX interface to a JsonVisitor. Numbers arrive as text, so none is rounded.
@@ -115,18 +121,15 @@ struct JsonWalk {
 template <JsonVisitor Visitor>
 bool walk_json(std::string_view text, Visitor& visitor) {
   JsonWalk<Visitor> walk{visitor};
-  const char* const end = text.data() + text.size();
+  const JsonSkimmer first{text, walk.skipped};
   // The parser takes a NUL for the end of the text.
-  return nlohmann::json::sax_parse(JsonSkimmer{text.data(), end, &walk.skipped}, JsonSkimmer{end},
-                                   &walk) &&
-         text.find('\0') == npos;
+  return nlohmann::json::sax_parse(first, first.end(), &walk) && text.find('\0') == npos;
 }
 
 inline bool is_json(std::string_view text) {
   std::string_view skipped;
-  const char* const end = text.data() + text.size();
-  return text.find('\0') == npos &&
-         nlohmann::json::accept(JsonSkimmer{text.data(), end, &skipped}, JsonSkimmer{end});
+  const JsonSkimmer first{text, skipped};
+  return text.find('\0') == npos && nlohmann::json::accept(first, first.end());
 }
 
 }  // namespace deadletter::detail

@@ -107,8 +107,9 @@ class Worker {
       const bool stopping = stop.stop_requested();
       const Dispatcher::Round round = dispatcher_->step(stopping);
       if (round.idle &&
-          (stopping || (until_idle && is_finished(next_refused.load() != SteadyTime{}))))
+          (stopping || (until_idle && is_finished(next_refused.load() != SteadyTime{})))) {
         return;
+      }
       work.ring(detail::lesser(round.ready, static_cast<std::size_t>(options.threads)));
       news.wait(detail::lesser(round.next, std::chrono::steady_clock::now() + poll_interval));
     }

@@ -52,7 +52,10 @@ struct Entry {
   const std::int64_t now = number("server_time_usec") / 1000;
   detail::require(now > 0, "INFO has no server_time_usec: Redis 6.2 or later is needed");
   const std::int64_t uptime = detail::lesser(number("uptime_in_seconds"), now / 1000);
-  const std::int64_t started = (now / 1000 - uptime) * 1000;
+  // The start is given in whole seconds. If a snapshot was loaded, that second is in doubt too.
+  const std::int64_t second =
+      now / 1000 - uptime + (number("rdb_last_load_keys_loaded") > 0 ? 1 : 0);
+  const std::int64_t started = detail::lesser(second * 1000, now);
   const bool promoted = number("second_repl_offset") > 0;
   return detail::later(TimePoint{}, Milliseconds{promoted ? now : durable ? 0 : started});
 }

@@ -108,6 +108,7 @@ TEST_CASE("a call from before Redis's memory is in doubt") {
   CHECK(since(true, "-1") == dl::TimePoint{});
   CHECK(since(false, "-1") == T0 - 1min);
   CHECK(since(true, "512") == T0);
+  CHECK(since(false, "-1\r\nrdb_last_load_keys_loaded:1") == T0 - 59s);
   CHECK(contains(complaint_of([] { return dl::redis::remembers_since({}, true); }), "6.2"));
 
   const auto may_go = [](dl::TimePoint added, const std::string& note) {

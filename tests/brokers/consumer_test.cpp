@@ -334,6 +334,52 @@ TEST_CASE_METHOD(Site, "a Redis that can forget parks the unsafe calls from befo
   CHECK(contains(log, "appendfsync always"));
 }
 
+TEST_CASE_METHOD(Site, "a stream's history is not run again", "[redis]") {
+  auto& stream = dynamic_cast<RedisStream&>(*queue);
+  send(line_for("old", "unsafe"));
+  stream.ask({"XGROUP", "CREATE", stream.name(), "earlier", "$"});
+  const Finished refusal = run(command({"--until-idle"}));
+  CHECK((refusal.status == 1 && contains(refusal.err, "XGROUP CREATE")));
+
+  stream.ask({"XGROUP", "CREATE", stream.name(), "deadletter", "$"});
+  status = [](const std::string&, std::size_t n) { return n < 3 ? 503 : 200; };
+  send(line_for("new", "unsafe"));
+  drain([&] { return effects("new") == 1; });
+  CHECK(requests("old").empty());
+  CHECK(stream.ask({"XLEN", stream.name()}) == 2);  // the other group's entries, and no copies
+}
+
+TEST_CASE_METHOD(Backlog, "a Redis that is full parks nothing", "[redis]") {
+  auto& stream = dynamic_cast<RedisStream&>(*queue);
+  status = [](const std::string& id, std::size_t n) {
+    return n == 1 && id.size() == 1 ? 503 : 200;
+  };
+  stream.ask({"CONFIG", "SET", "maxmemory", "1"});
+  const Finished consumer = run(command({"--until-idle"}));
+  stream.ask({"CONFIG", "SET", "maxmemory", "0"});
+  CHECK(consumer.status == 0);
+  check_nothing_lost_or_doubled(0);
+}
+
+TEST_CASE_METHOD(Site, "an entry without a call reaches the inbox whole", "[redis]") {
+  auto& stream = dynamic_cast<RedisStream&>(*queue);
+  for (const char* id : {"a", "b"}) stream.ask({"XADD", stream.name(), "*", "job", line_for(id)});
+  const TempDir folder;
+  const auto store = support::open_store(folder / "db", true, [](const auto&) {});
+  drain([&] { return store->stats().dead == 2; }, {"--db", folder / "db"});
+  const dl::Inbox inbox{*store};
+  const dl::CallRecord letter = inbox.show(inbox.list().at(0).call.task_id).value();
+  CHECK(contains(letter.call.arguments, "job\n{\"task_id\""));
+  CHECK(contains(log, "no field named"));
+}
+
+TEST_CASE_METHOD(Site, "looking at a letter does not use it up", "[rabbitmq]") {
+  send("not a call");
+  auto& rabbit = dynamic_cast<RabbitQueue&>(*queue);
+  REQUIRE(run(command({"--until-idle"})).status == 0);
+  for (int i = 0; i < 25; ++i) REQUIRE(eventually([&] { return rabbit.look_at_letters() == 1; }));
+}
+
 TEST_CASE_METHOD(Site, "a letter that is refused stays in hand until it is taken", "[rabbitmq]") {
   dynamic_cast<RabbitQueue&>(*queue).declare(
       ".dead", {{"x-queue-type", "quorum"}, {"x-max-length", 1}, {"x-overflow", "reject-publish"}});

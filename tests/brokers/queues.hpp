@@ -36,6 +36,7 @@ class TestQueue {
   [[nodiscard]] virtual Words consumer() const = 0;
   virtual void send(const std::string& body, const std::string& note) = 0;
   virtual std::vector<Letter> take_letters() = 0;
+  [[nodiscard]] const std::string& name() const { return name_; }
 
  protected:
   inline static int queues = 0;
@@ -174,6 +175,13 @@ class RabbitQueue final : public TestQueue {
       letters.push_back({message["payload"], json::parse(note)});
     }
     return letters;
+  }
+
+  /// As the management page does, which puts them back.
+  std::size_t look_at_letters() {
+    return ask("POST", "queues/%2F/" + name_ + ".dead/get",
+               {{"count", 1000}, {"ackmode", "reject_requeue_true"}, {"encoding", "auto"}})
+        .size();
   }
 
  private:

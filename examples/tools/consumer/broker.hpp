@@ -15,6 +15,8 @@ struct Message {
   dl::broker::Arrival arrival;
   /// A key that came beside the body, and replaces the body's own.
   std::optional<std::string> idempotency_key{};
+  /// Why it cannot be a call, if the broker can tell. `body` is then all that the message held.
+  std::string fault{};
 };
 
 /// The broker has turned a message away, and the one in hand is still in hand.

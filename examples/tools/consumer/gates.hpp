@@ -2,6 +2,8 @@
 
 #include <deadletter/deadletter.hpp>
 
+#include "examples/tools/consumer/line.hpp"
+
 #include <chrono>
 #include <concepts>
 #include <map>
@@ -12,13 +14,21 @@ namespace consumer {
 /// A gate for each gate key that is in use.
 class Gates {
  public:
+  struct Entry {
+    explicit Entry(const deadletter::GateOptions& options) : gate(options) {}
+
+    deadletter::OutageGate gate;
+    Line line;
+    deadletter::TimePoint last_used;
+  };
+
   explicit Gates(const deadletter::GateOptions& options) : options_(options) {}
 
   /// Valid until the next `review`.
-  deadletter::OutageGate& at(const std::string& key, deadletter::TimePoint now) {
+  Entry& at(const std::string& key, deadletter::TimePoint now) {
     Entry& entry = gates_.try_emplace(key, options_).first->second;
     entry.last_used = now;
-    return entry.gate;
+    return entry;
   }
 
   /// Reports each hold that has started or ended, and forgets gates that have gone out of use.
@@ -35,13 +45,6 @@ class Gates {
   }
 
  private:
-  struct Entry {
-    explicit Entry(const deadletter::GateOptions& options) : gate(options) {}
-
-    deadletter::OutageGate gate;
-    deadletter::TimePoint last_used;
-  };
-
   deadletter::GateOptions options_;
   std::map<std::string, Entry> gates_;
   deadletter::TimePoint reviewed_;

@@ -46,11 +46,6 @@ class Loop {
   }
 
  private:
-  /// A wait for the pacer that is cheaper to sit out than to store.
-  static constexpr dl::Milliseconds SHORT_WAIT{100};
-  /// A call that the gate keeps turning away comes back less and less often, down to this.
-  static constexpr dl::Milliseconds SLOWEST_RETURN = std::chrono::seconds{30};
-
   static dl::TimePoint now() { return std::chrono::system_clock::now(); }
 
   void handle(const Message& message) {
@@ -74,27 +69,26 @@ class Loop {
 
   /// Takes the call one step on: it ends done, waiting or parked.
   void advance(const dl::ToolCall& call, dl::broker::Note note, bool may_be_held) {
-    const std::string& gate = call.gate.empty() ? call.tool : call.gate;
+    auto& [gate, line, last_used] = gates_.at(call.gate.empty() ? call.tool : call.gate, now());
     note.progress.id = std::hash<std::string>{}(call.task_id) | 1U;
     dl::Call life{{.repeat = call.repeat,
                    .key_lifetime = call.key_lifetime,
                    .deadline = call.deadline,
                    .timeout = tools_.common.timeout,
-                   .gate = may_be_held ? &gates_.at(gate, now()) : nullptr},
+                   .gate = may_be_held ? &gate : nullptr},
                   decider_,
                   note.progress};
     dl::Step step = life.next();
     const bool is_due = life.progress().due <= now();  // so any wait is the gate's, not a backoff
-    if (is_due && step.wait && step.wait <= SHORT_WAIT) {
-      dl::SteadyTimer::sleep(*step.wait, stop_);
-      step = life.next();
+    const dl::TimePoint limit = now() + Line::patience(gate.pace(), note.wake, now());
+    for (; step.wait && is_due && now() < limit; step = life.next()) {
+      dl::SteadyTimer::sleep(dl::Milliseconds{1}, stop_);
     }
     if (step.park) return park(call, life.attempts(), *step.park);
     if (step.wait) {
-      const auto waited = std::chrono::floor<dl::Milliseconds>(now() - *life.progress().arrived);
-      const auto least = is_due && !call.deadline ? waited / 8 : dl::Milliseconds{};
+      const bool queues = is_due && !call.deadline;
       return put_back(call, {life.progress(), note.crashes},
-                      std::max(*step.wait, std::min(least, SLOWEST_RETURN)));
+                      queues ? line.delay(*step.wait, gate.pace(), note.wake, now()) : *step.wait);
     }
 
     dl::Headers headers;
@@ -126,7 +120,7 @@ class Loop {
 
   /// Keeps the message in hand while its letter is turned away. Letting go of it would lose the
   /// reason, and would count towards a limit at which the broker drops it.
-  void park(const dl::ToolCall& call, const dl::Attempts& attempts, const dl::Decision& decision) {
+  void park(dl::ToolCall call, const dl::Attempts& attempts, const dl::Decision& decision) {
     do {
       try {
         store_letter(call, attempts, decision);
@@ -140,7 +134,8 @@ class Loop {
     } while (!stop_.stop_requested());
   }
 
-  void store_letter(dl::ToolCall call, const dl::Attempts& attempts, const dl::Decision& decision) {
+  void store_letter(dl::ToolCall& call, const dl::Attempts& attempts,
+                    const dl::Decision& decision) {
     if (inbox_ == nullptr || call.arguments.size() > dl::MAX_PAYLOAD_SIZE) {
       return broker_.store_letter(decision, attempts);
     }
@@ -154,6 +149,7 @@ class Loop {
 
   /// A call without a key of its own gets one from its body, which every copy keeps.
   static dl::ToolCall call_in(const Message& message) {
+    support::require(message.fault.empty(), message.fault);
     const support::JsonObject line{message.body};
     std::optional<dl::ToolCall> call;
     const auto take = [&](dl::ToolCall found, const support::JsonObject&) {

@@ -4,6 +4,7 @@
 
 #include <deadletter/rabbitmq.hpp>
 
+#include "examples/support/text.hpp"
 #include "examples/tools/consumer/program.hpp"
 
 #if __has_include(<rabbitmq-c/amqp.h>)
@@ -15,12 +16,14 @@
 #endif
 #include <sys/time.h>
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace consumer {
@@ -62,7 +65,7 @@ struct Delivery {
 /// it is of no more use. It sends no heartbeats, because nothing could while a tool runs.
 class Channel {
  public:
-  explicit Channel(const Address& address) {
+  Channel(const Address& address, support::Note warn) : warn_(std::move(warn)) {
     amqp_socket_t* const socket = amqp_tcp_socket_new(state());
     if (amqp_socket_open_noblock(socket, address.host.c_str(), address.port, &timeout_) != 0) {
       throw std::runtime_error{
@@ -71,10 +74,15 @@ class Channel {
     amqp_set_handshake_timeout(state(), &timeout_);
     amqp_set_rpc_timeout(state(), &timeout_);
     const bool is_guest = address.user.empty();
-    check(amqp_login(state(), address.path.empty() ? "/" : address.path.c_str(), 0,
-                     AMQP_DEFAULT_FRAME_SIZE, 0, AMQP_SASL_METHOD_PLAIN,
-                     is_guest ? "guest" : address.user.c_str(),
-                     is_guest ? "guest" : address.password.c_str()));
+    amqp_table_entry_t blocking{bytes_of("connection.blocked"),
+                                {AMQP_FIELD_KIND_BOOLEAN, {.boolean = 1}}};
+    amqp_table_entry_t capabilities{bytes_of("capabilities"),
+                                    {AMQP_FIELD_KIND_TABLE, {.table = {1, &blocking}}}};
+    const amqp_table_t properties{1, &capabilities};
+    check(amqp_login_with_properties(
+        state(), address.path.empty() ? "/" : address.path.c_str(), 0, AMQP_DEFAULT_FRAME_SIZE, 0,
+        &properties, AMQP_SASL_METHOD_PLAIN, is_guest ? "guest" : address.user.c_str(),
+        is_guest ? "guest" : address.password.c_str()));
     open();
   }
   Channel(const Channel&) = delete;
@@ -84,16 +92,23 @@ class Channel {
     amqp_connection_close(state(), AMQP_REPLY_SUCCESS);
   }
 
-  /// A quorum queue that exists already keeps its own arguments.
-  void declare(const std::string& queue) {
-    amqp_table_entry_t type = text_entry("x-queue-type", "quorum");
-    amqp_queue_declare(state(), ID, bytes_of(queue), 0, 1, 0, 0, {1, &type});
+  /// A quorum queue that exists already keeps its own arguments. RabbitMQ drops a message after 20
+  /// deliveries, even if they were only looks, so a queue that `is_ours` alone lifts that limit.
+  void declare(const std::string& queue, bool is_ours) {
+    std::array arguments{text_entry("x-queue-type", "quorum"),
+                         amqp_table_entry_t{bytes_of("x-delivery-limit"),
+                                            {AMQP_FIELD_KIND_I32, {.i32 = INT32_MAX}}}};
+    amqp_queue_declare(state(), ID, bytes_of(queue), 0, 1, 0, 0,
+                       {is_ours ? 2 : 1, arguments.data()});
     const amqp_rpc_reply_t reply = amqp_get_rpc_reply(state());
     const std::string why = complaint(reply);
-    if (why.find("inequivalent arg 'x-") == std::string::npos ||
-        why.find("'x-queue-type'") != std::string::npos) {
-      return check(reply);
+    if (support::contains(why, "'x-queue-type'")) {
+      throw std::runtime_error{fmt::format(
+          "RabbitMQ: {} is not a quorum queue. Use another name, or delete it and declare it "
+          "again with the argument x-queue-type=quorum",
+          queue)};
     }
+    if (!support::contains(why, "inequivalent arg 'x-")) return check(reply);
     amqp_channel_close_ok_t closed{};
     check(amqp_send_method(state(), ID, AMQP_CHANNEL_CLOSE_OK_METHOD, &closed));
     open();
@@ -135,10 +150,7 @@ class Channel {
     check(amqp_basic_publish(state(), ID, amqp_empty_bytes, bytes_of(queue), mandatory, 0,
                              &properties, original.message->body));
 
-    amqp_frame_t frame{};
-    check(amqp_simple_wait_frame_noblock(state(), &frame, &timeout_));
-    const amqp_method_t answer =
-        frame.frame_type == AMQP_FRAME_METHOD ? frame.payload.method : amqp_method_t{};
+    const amqp_method_t answer = await_answer();
     if (answer.id == AMQP_BASIC_ACK_METHOD) return;
     if (answer.id == AMQP_BASIC_NACK_METHOD) {
       throw Refused{"RabbitMQ: " + queue + " refuses messages"};
@@ -186,6 +198,20 @@ class Channel {
     if (status != AMQP_STATUS_OK) check({AMQP_RESPONSE_LIBRARY_EXCEPTION, {}, status});
   }
 
+  /// A server that is short of memory or disk stores the message late. Giving up on it would leave
+  /// both the copy and a redelivery in doubt, so that wait has no limit.
+  amqp_method_t await_answer() {
+    for (bool blocked = false;;) {
+      amqp_frame_t frame{};
+      check(amqp_simple_wait_frame_noblock(state(), &frame, blocked ? nullptr : &timeout_));
+      const amqp_method_t method =
+          frame.frame_type == AMQP_FRAME_METHOD ? frame.payload.method : amqp_method_t{};
+      blocked = method.id == AMQP_CONNECTION_BLOCKED_METHOD;
+      if (!blocked && method.id != AMQP_CONNECTION_UNBLOCKED_METHOD) return method;
+      if (blocked) warn_("RabbitMQ is short of memory or disk, and takes no messages; waiting");
+    }
+  }
+
   void open() {
     amqp_channel_open(state(), ID);
     check(amqp_get_rpc_reply(state()));
@@ -195,6 +221,7 @@ class Channel {
 
   [[nodiscard]] amqp_connection_state_t state() const { return state_.get(); }
 
+  support::Note warn_;
   timeval timeout_{60, 0};
   std::unique_ptr<amqp_connection_state_t_, decltype(&amqp_destroy_connection)> state_{
       amqp_new_connection(), &amqp_destroy_connection};

@@ -31,8 +31,8 @@ struct Sweep {
 
 class RabbitMq final : public Broker {
  public:
-  RabbitMq(Address address, const std::string& queue)
-      : address_(std::move(address)), queue_(queue) {
+  RabbitMq(Address address, const std::string& queue, support::Note warn)
+      : address_(std::move(address)), queue_(queue), warn_(std::move(warn)) {
     support::require(!queue.empty() && queue.size() <= 200, "--queue must have 1 to 200 bytes");
     sweeps_.push_back({queue, rabbitmq::WAIT_PERIODS.front()});
     for (const dl::Milliseconds period : rabbitmq::WAIT_PERIODS) {
@@ -45,8 +45,12 @@ class RabbitMq final : public Broker {
   std::optional<Message> receive() override {
     // If the last message was not settled, a new connection gives it back to the broker.
     if (!std::exchange(is_sound_, false)) connect();
+    // Queues take turns by time, so that slow calls in one cannot starve the others.
+    if (std::chrono::steady_clock::now() < turn_ends_) take_from(sweeps_[turn_]);
     for (std::size_t tried = 0; tried < sweeps_.size() && !in_hand_; ++tried) {
-      take_from(sweeps_[turn_++ % sweeps_.size()]);
+      turn_ = (turn_ + 1) % sweeps_.size();
+      turn_ends_ = std::chrono::steady_clock::now() + rabbitmq::WAIT_PERIODS.front();
+      take_from(sweeps_[turn_]);
     }
     if (!in_hand_) {
       is_sound_ = true;
@@ -96,9 +100,9 @@ class RabbitMq final : public Broker {
  private:
   void connect() {
     in_hand_.reset();
-    channel_.emplace(address_);
-    for (const Sweep& sweep : sweeps_) channel_->declare(sweep.queue);
-    channel_->declare(rabbitmq::dead_letter_queue(queue_));
+    channel_.emplace(address_, warn_);
+    for (const Sweep& sweep : sweeps_) channel_->declare(sweep.queue, sweep.queue != queue_);
+    channel_->declare(rabbitmq::dead_letter_queue(queue_), true);
   }
 
   void take_from(Sweep& sweep) {
@@ -114,8 +118,10 @@ class RabbitMq final : public Broker {
 
   Address address_;
   std::string queue_;
+  support::Note warn_;
   std::vector<Sweep> sweeps_;
   std::size_t turn_ = 0;
+  dl::SteadyTime turn_ends_;
   std::optional<Channel> channel_;
   std::optional<Delivery> in_hand_;
   bool is_sound_ = true;
@@ -130,8 +136,9 @@ int main(int argc, char** argv) {
   return consumer::run(argc, argv, "a RabbitMQ quorum queue",
                        {{"--broker", &url, "amqp://USER:PASSWORD@HOST:PORT/VHOST"},
                         {"--queue", &queue, "The queue. Letters go to NAME.dead"}},
-                       [&](const consumer::Settings&) {
+                       [&](const consumer::Settings& settings) {
                          return std::make_unique<consumer::RabbitMq>(
-                             consumer::parse_address(url, "amqp", AMQP_PROTOCOL_PORT), queue);
+                             consumer::parse_address(url, "amqp", AMQP_PROTOCOL_PORT), queue,
+                             settings.warn);
                        });
 }

@@ -7,6 +7,8 @@
 #include "examples/tools/redis_consumer/connection.hpp"
 #include "examples/tools/redis_consumer/scripts.hpp"
 
+#include <fmt/ranges.h>
+
 #include <chrono>
 #include <cstddef>
 #include <memory>
@@ -45,28 +47,31 @@ class Redis final : public Broker {
     }
     is_sound_ = true;
     if (entry_.empty()) return std::nullopt;
-    return Message{field(redis::CALL_FIELD),
-                   redis::arrival({id(), field(dl::broker::NOTE_NAME), redelivered}, memory_)};
+    const std::string note = field(dl::broker::NOTE_NAME).value_or("");
+    const dl::broker::Arrival arrival = redis::arrival({id(), note, redelivered}, memory_);
+    origin_ = arrival.note.progress.due ? "copy" : "producer";
+    if (const std::optional<std::string> call = field(redis::CALL_FIELD)) return {{*call, arrival}};
+    return Message{.body = fmt::to_string(fmt::join(entry_, "\n")),
+                   .arrival = arrival,
+                   .fault = R"(its entry has no field named "call")"};
   }
 
   std::optional<dl::Reason> put_back(const dl::broker::Note& note, dl::Repeat) override {
     eval(std::string{scripts::STORE_COPY} + scripts::REMOVE,
-         with_fields({id(), unix_ms(note.wake)}, dl::broker::retry_note(note)));
+         with_fields({id(), origin_, unix_ms(note.wake)}, dl::broker::retry_note(note)));
     return std::nullopt;
   }
 
   void store_letter(const dl::Decision& decision, const dl::Attempts& attempts) override {
     try {
-      connection_->ask(with_fields({"XADD", stream_ + ":dead", "*"},
-                                   dl::broker::letter_note(decision, attempts)));
+      eval(scripts::STORE_LETTER, with_fields({}, dl::broker::letter_note(decision, attempts)));
     } catch (const ErrorReply& error) {
-      // Only the removal of other calls makes room in a full server, so that cannot be waited out.
       if (!support::contains(error.what(), "WRONGTYPE")) throw;
       throw Refused{fmt::format("Redis: {}:dead is not a stream", stream_)};
     }
   }
 
-  void remove() override { eval(scripts::REMOVE, {id()}); }
+  void remove() override { eval(scripts::REMOVE, {id(), origin_}); }
 
   bool is_empty() override { return eval(scripts::COUNT, {}).at(0) == "0"; }
 
@@ -94,20 +99,22 @@ class Redis final : public Broker {
   }
 
   Words eval(const std::string& script, const Words& arguments) {
-    Words command{"EVAL",        scripts::PRELUDE + script, "3",
-                  stream_,       stream_ + ":waiting",      stream_ + ":server",
-                  scripts::GROUP};
+    Words command{"EVAL", scripts::PRELUDE + script, "4"};
+    for (const char* suffix : {"", ":waiting", ":server", ":dead"}) {
+      command.push_back(stream_ + suffix);
+    }
+    command.emplace_back(scripts::GROUP);
     command.insert(command.end(), arguments.begin(), arguments.end());
     return connection_->ask(command);
   }
 
   [[nodiscard]] const std::string& id() const { return entry_.front(); }
 
-  [[nodiscard]] std::string field(std::string_view name) const {
+  [[nodiscard]] std::optional<std::string> field(std::string_view name) const {
     for (std::size_t i = 1; i + 1 < entry_.size(); i += 2) {
       if (entry_[i] == name) return entry_[i + 1];
     }
-    return {};
+    return std::nullopt;
   }
 
   /// Appends the entry's fields, with this note in place of its own.
@@ -131,6 +138,7 @@ class Redis final : public Broker {
   bool is_sound_ = true;
   dl::TimePoint memory_;
   Words entry_;  // the one in hand: its id, and then each field's name and value
+  std::string origin_;
 };
 
 }  // namespace

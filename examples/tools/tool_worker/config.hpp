@@ -30,9 +30,8 @@ class Config : public CLI::ConfigTOML {
       std::ranges::replace(key, '_', '-');
       if (key == "headers") key = "header";
       // `dlq` in the same shell obeys the environment, and both must open the same store.
-      if (key == "db" && std::getenv("DEADLETTER_DB") != nullptr) {
-        continue;  // NOLINT(concurrency-mt-unsafe)
-      }
+      // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing sets any
+      if (key == "db" && std::getenv("DEADLETTER_DB") != nullptr) continue;
       CLI::ConfigItem& merged = sections[item.parents][key];
       merged.name = key;
       merged.inputs.insert(merged.inputs.end(), item.inputs.begin(), item.inputs.end());

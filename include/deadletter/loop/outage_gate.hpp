@@ -48,6 +48,11 @@ class OutageGate {
                       detail::to_ms(now - std::chrono::steady_clock::now()));
   }
 
+  /// The rate that it keeps calls under, in calls a second. Empty if none is learnt or given.
+  [[nodiscard]] std::optional<double> pace(TimePoint now = std::chrono::system_clock::now()) {
+    return gate_.pace(now);
+  }
+
   /// Reports a health check of your own. While it fails, a hold sends no probe that could cost its
   /// call. As soon as it passes, a probe is sent.
   void report_health(bool healthy, TimePoint now = std::chrono::system_clock::now()) {

@@ -171,7 +171,7 @@ class Agenda {
     std::vector<Pace> found;
     for (auto& [key, each] : targets_) {
       if (!each.gate || now - each.last_wanted > std::chrono::minutes{2}) continue;
-      if (const auto pace = protocol_of(*each.gate).pace(now)) found.push_back({key, *pace});
+      if (const auto pace = each.gate->pace(now)) found.push_back({key, *pace});
     }
     return found;
   }

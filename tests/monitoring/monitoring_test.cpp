@@ -89,7 +89,7 @@ TEST_CASE_METHOD(Shell, "promtool takes the metrics, and the documented rules us
 }
 
 TEST_CASE_METHOD(Shell, "the programs install, and the documented config file starts a worker") {
-  REQUIRE(run({CMAKE_PROGRAM, "--install", BIN_DIR "/../examples", "--prefix", folder / "usr"})
+  REQUIRE(run({CMAKE_PROGRAM, "--install", BIN_DIR + "/../examples"s, "--prefix", folder / "usr"})
               .status == 0);
   write_file(folder / "key", "a-made-up-key");
   std::string config = documented("toml");

@@ -52,7 +52,7 @@ inline void warn_of_running(dl::Store& store, dl::Filter filter) {
 /// Runs `change(filter, report)` on the selected calls in one state, and returns the exit status.
 int change_calls(dl::Store& store, dl::State state, const Selection& selection,
                  std::string_view verb, bool json,
-                 std::invocable<const dl::Filter&, const dl::Report&> auto change) {
+                 const std::invocable<const dl::Filter&, const dl::Report&> auto& change) {
   constexpr std::size_t progress_step = 50'000;
   support::require(selection.ids.empty() == selection.filters.any(),
                    "give either task ids, or filters such as --tool: see --help");

@@ -2,6 +2,7 @@
 
 #include <deadletter/decision/retry_decider.hpp>
 #include <deadletter/detail/worker/scheduler.hpp>
+#include <deadletter/queue/call_record.hpp>
 #include <deadletter/queue/store.hpp>
 #include <deadletter/queue/worker_options.hpp>
 

@@ -25,6 +25,8 @@ file(CONFIGURE OUTPUT headers/macros.cpp CONTENT [[
 ]])
 if(TARGET each_header)
   target_sources(each_header PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/headers/macros.cpp)
+  # The snippets' stand-ins are globals with everyday names, such as `store`.
+  set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/headers/macros.cpp PROPERTIES COMPILE_OPTIONS -Wno-shadow)
 endif()
 
 # A snippet with a main() is compiled as it stands. Any other becomes the body of a function.
